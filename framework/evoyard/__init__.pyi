@@ -1,0 +1,29 @@
+from .api.problems import problem
+from .api.runs import evaluate, load, resume, run
+from .api.searches import minimize, optimizer
+from .api.studies import report, reproduce, study
+from .arrays import Array
+from .contracts.component import DataFile, Size, option
+from .contracts.controller import Controller, Head, Output
+from .contracts.drawing import Agent, Block, Circle, Drawing, Line, Shape
+from .contracts.optimizer import Learner, Range, Search, State, population_option
+from .contracts.paper import Claim, Figure, Finding, Paper
+from .contracts.reporter import Record, Reporter, RunInfo
+from .contracts.storage import Arrays, Kept, Memory, Scratch, Weights
+from .contracts.task import Objective, PythonTask, Task
+from .engine.pupil import Pupil, Transition
+from .engine.stepper import Stepper
+from .errors import EvoyardError, InputError, PluginError, suggest
+from .files import read_text
+from .hookspecs import hookimpl
+from .kit.cells import CellSet
+from .kit.linear import add_scaled, dense, dot
+from .kit.numbers import clip, sigmoid, where
+from .kit.randomness import Random
+from .local_code import CodeReference
+from .policy import Policy
+from .spaces import Box, Discrete, Inputs, Product, Space
+from .training.result import Result
+
+__version__: str
+__all__ = ['Agent', 'Array', 'Arrays', 'Block', 'Box', 'CellSet', 'Circle', 'Claim', 'CodeReference', 'Controller', 'DataFile', 'Discrete', 'Drawing', 'EvoyardError', 'Figure', 'Finding', 'Head', 'InputError', 'Inputs', 'Kept', 'Learner', 'Line', 'Memory', 'Objective', 'Output', 'Paper', 'PluginError', 'Policy', 'Product', 'Pupil', 'PythonTask', 'Random', 'Range', 'Record', 'Reporter', 'Result', 'RunInfo', 'Scratch', 'Search', 'Shape', 'Size', 'Space', 'State', 'Stepper', 'Task', 'Transition', 'Weights', 'add_scaled', 'clip', 'dense', 'dot', 'evaluate', 'hookimpl', 'load', 'minimize', 'optimizer', 'option', 'population_option', 'problem', 'read_text', 'report', 'reproduce', 'resume', 'run', 'sigmoid', 'study', 'suggest', 'where']

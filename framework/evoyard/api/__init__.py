@@ -1,0 +1,1 @@
+"""The functions that `evoyard` exports. The command line is a thin layer over them."""

@@ -1,0 +1,198 @@
+"""Training, resuming, testing and loading single runs."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from evoyard.config.draft import Draft, Origin, Source, flatten, nest
+from evoyard.config.resolving import resolve
+from evoyard.config.schema import MOST_EPISODES, Config
+from evoyard.contracts.task import BaseTask, EpisodicTask, Guarded
+from evoyard.errors import InputError, Notice
+from evoyard.policy import Policy
+from evoyard.registry import Registry
+from evoyard.storage import folders
+from evoyard.storage.policy_file import read_policy
+from evoyard.storage.run_folder import RunFolder
+from evoyard.training.engines import Engines
+from evoyard.training.loop import Training
+from evoyard.training.result import Result, Test, put_to_test
+
+Location = str | os.PathLike[str]
+ARGUMENTS = "arguments"
+
+
+def run(
+    config: Source | Draft = None,
+    *,
+    out: Location | None = None,
+    threads: int | None = None,
+    client: Any = None,
+    **settings: Any,
+) -> Result:
+    """Train a policy.
+
+    `config` is a file, a preset's name or a table, and `settings` are top-level keys to lay over
+    it. A component may be a name, a table, a class or an instance. Nothing is written unless
+    `out` names a new folder. A Dask `client`, or a scheduler's address, spreads the evaluations of
+    a Python task or a function.
+    """
+    draft = as_draft(config, settings)
+    return train(resolve(draft), None if out is None else Path(out), threads, client)
+
+
+def as_draft(config: Source | Draft, settings: Mapping[str, Any]) -> Draft:
+    """Combine a config and keywords. From Python, there are no reporters unless they are named."""
+    if isinstance(config, Draft):
+        draft = config.copy()
+    else:
+        draft = Draft.read(config)
+        draft.data.setdefault("reporters", [])
+    draft.merge(settings, Origin(ARGUMENTS))
+    return draft
+
+
+def train(config: Config, out: Path | None, threads: int | None, client: Any = None) -> Result:
+    """Carry out a new run."""
+    notify(config.registry.problems)
+    with engines_for(config.task, threads, client) as engines:
+        if out is None:
+            return Training(config, engines).run()
+        store = RunFolder.create(out, config)
+        with folders.locked(out):
+            return Training(config, engines, store).run()
+
+
+def resume(
+    folder: Location,
+    *,
+    threads: int | None = None,
+    client: Any = None,
+    plugins: Iterable[Any] = (),
+    reporters: Iterable[Any] | None = (),
+    **settings: Any,
+) -> Any:
+    """Continue a run or a study, to the same result as if it had never stopped.
+
+    Extend it with `budget={...}`, or a study with `study={"seeds": ...}`. Classes and functions
+    that the run was given from Python are passed again in `plugins`. With `reporters=None`, the
+    run has those of its config.
+    """
+    path = Path(folder)
+    if (path / "study.json").exists():
+        from evoyard.api.studies import resume_study
+
+        return resume_study(path, threads, client, list(plugins), settings)
+    store = RunFolder(path)
+    only(settings, ("budget",), "Resuming can change only the budget.")
+    with folders.locked(path):
+        config = stored_config(store, plugins, settings | {"reporters": reporters})
+        notify(store.reopen(config))
+        if store.is_finished and config.budget.limits() == store.draft().data.get("budget"):
+            return store.read_result(config.registry)
+        with engines_for(config.task, threads, client) as engines:
+            store.rewrite_budget(config)
+            return Training(config, engines, store).run()
+
+
+def evaluate(
+    folder: Location,
+    *,
+    episodes: int | None = None,
+    threads: int | None = None,
+    plugins: Iterable[Any] = (),
+    **settings: Any,
+) -> Test:
+    """Test a saved policy: on the run's own test episodes, or with another `task` or `seed`."""
+    config, policy = open_run(folder, plugins, settings)
+    count = config.evaluation.test_episodes if episodes is None else episodes
+    if type(count) is not int or not 2 <= count <= MOST_EPISODES:
+        raise InputError(f"Test on 2 to {MOST_EPISODES:,} episodes, not {count!r}.")
+    with Engines(threads) as engines:
+        return put_to_test(engines.open(config.task, policy.brain), policy.values, config.seed, count)
+
+
+def load(path: Location, *, plugins: Iterable[Any] = (), run_local_code: bool = False) -> Policy:
+    """Return the policy of a run's folder, or of a policy.npz file.
+
+    No code from the folder runs, unless the controller is a local plugin and `run_local_code`
+    allows it. A controller that was given as a class is passed again in `plugins`.
+    """
+    place, named = Path(path), [Path(p) if isinstance(p, str) else p for p in plugins]
+    advice = " Pass its class in `plugins`, or `run_local_code=True` to run the folder's copy of it."
+    if run_local_code:
+        store = RunFolder(place if place.is_dir() else place.parent)
+        named += store.draft().data.get("plugins", [])
+    if place.is_dir() and not (place / "policy.npz").exists():
+        return RunFolder(place).read_policy(Registry(named))
+    return read_policy(place / "policy.npz" if place.is_dir() else place, Registry(named), advice)
+
+
+def open_run(folder: Location, plugins: Iterable[Any], settings: Mapping[str, Any]) -> tuple[Config, Policy]:
+    """Return a run's config, perhaps with a changed task, and its policy if that still fits."""
+    only(settings, ("task", "seed"), "A saved policy can be tried with another task or seed only.")
+    store = RunFolder(Path(folder))
+    config = stored_config(store, plugins, {**settings, "schedule": [], "reporters": []})
+    policy, task = store.read_policy(config.registry), config.task
+    if brain := policy.brain:
+        fits = (
+            isinstance(task, EpisodicTask)
+            and task.observations.inputs().size == brain.observations.inputs().size
+            and repr(task.actions.flat()) == repr(brain.actions.flat())
+            and (len(policy.values.weights) == 1 or task.agent_count == brain.agents)
+        )
+        if not fits or not isinstance(task, EpisodicTask):
+            raise InputError(
+                f"The policy does not fit the changed task. It has {brain.observations.inputs().size} "
+                f"inputs, the actions {brain.actions.flat()} and {brain.agents} agent(s)."
+            )
+        policy = Policy(replace(brain, agents=task.agent_count), policy.values)
+    elif isinstance(task, EpisodicTask) or task.domain.size != len(policy.parameters):  # type: ignore[attr-defined]
+        raise InputError(f"The solution has {len(policy.parameters)} numbers, which does not fit the changed task.")
+    return config, policy
+
+
+def stored_config(store: RunFolder, plugins: Iterable[Any], settings: Mapping[str, Any]) -> Config:
+    """Return a folder's config with some changes, and say so if that runs code from the folder."""
+    draft = store.draft()
+    if code := store.local_code():
+        notify([f"Running code from the run's folder: {', '.join(map(str, code))}"])
+    changes = {key: value for key, value in settings.items() if value is not None}
+    if "reporters" in changes:
+        changes["reporters"] = list(changes["reporters"])
+    draft.merge({"plugins": list(plugins), **changes}, Origin(ARGUMENTS))
+    return resolve(draft, with_defaults=False)
+
+
+def only(settings: Mapping[str, Any], allowed: tuple[str, ...], rule: str) -> None:
+    """Refuse settings outside some keys."""
+    for key, _ in flatten(nest(settings)):
+        if not any(key == prefix or key.startswith(f"{prefix}.") for prefix in allowed):
+            raise InputError(f"{key}: {rule}")
+
+
+def notify(messages: Iterable[str]) -> None:
+    """Tell the user things that are not errors."""
+    for message in messages:
+        warnings.warn(message, Notice, stacklevel=4)
+
+
+@contextmanager
+def engines_for(task: BaseTask, threads: int | None, client: Any) -> Iterator[Engines]:
+    """Open the threads, the workers or the cluster on which a task will run."""
+    with ExitStack() as stack:
+        cluster = None
+        if client is not None:
+            from evoyard.workers.cluster import connect
+
+            if not isinstance(task, Guarded):
+                raise InputError(
+                    f"{task.label} is compiled, and a generation of it takes less time than "
+                    "a message to a cluster. Spread a study's runs instead."
+                )
+            cluster = stack.enter_context(connect(client, [task]))
+        yield stack.enter_context(Engines(threads, cluster))

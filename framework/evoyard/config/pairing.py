@@ -1,0 +1,84 @@
+"""Which components go together. What cannot is refused before the run, with what would work."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from evoyard.config.draft import Draft
+from evoyard.config.schema import Phase
+from evoyard.config.validation import component
+from evoyard.contracts.component import Component
+from evoyard.contracts.controller import Controller, Head
+from evoyard.contracts.optimizer import Learner, Optimizer
+from evoyard.contracts.storage import Weights
+from evoyard.contracts.task import BaseTask, EpisodicTask
+from evoyard.engine.brain import Brain
+from evoyard.engine.scaling import Scaling
+from evoyard.errors import EvoyardError, InputError, blaming
+from evoyard.registry import Registry
+
+MOST_PARAMETERS = 5_000_000
+MOST_OTHER_VALUES = 20_000_000
+
+
+def choose_head(task: BaseTask, optimizer: Optimizer, draft: Draft, registry: Registry) -> Head | None:
+    """Return the head that the config names, or that the learner needs, or that suits the task."""
+    if not isinstance(task, EpisodicTask):
+        return None
+    with blaming(task.label):
+        actions = task.actions.flat()
+    key = ("controller", "head")
+    named: Any = draft.data.get("controller", {}).get("head") or {}
+    if not isinstance(named, dict):
+        raise draft.refusal(key, f"expected the name of a head, or a table, not {named!r}.")
+    if isinstance(optimizer, Learner):
+        usual = optimizer.head
+    else:
+        heads = registry.offers("head").items()
+        usual = {"name": next((n for n, offer in heads if offer.value.is_default_for(actions)), None)}
+    if named.get("name") not in (None, usual["name"]):
+        usual = {}
+    for option in set(named) & set(usual) - {"name"}:
+        raise draft.refusal((*key, option), f"'{optimizer.name}' sets it. Use optimizer.{option}.")
+    head: Head = component("head", usual | named, draft, key, registry)
+    return head
+
+
+def check_pairing(phase: Phase, controller: Controller | None) -> None:
+    """Refuse components that make no sense together, and sizes past the limits."""
+    task, optimizer, head = phase.task, phase.optimizer, phase.head
+    if not (isinstance(task, EpisodicTask) and controller and head):
+        if isinstance(optimizer, Learner):
+            raise InputError(
+                f"{optimizer.label} learns from the steps of episodes, and task '{task.name}' has "
+                "none. Name a search as the optimizer."
+            )
+        return
+    with blaming(task.label):
+        inputs = task.observations.inputs()
+        brain = Brain(controller, head, task.observations, task.actions, task.agent_count, Scaling.none(inputs.size))
+    with _pairing(optimizer if isinstance(optimizer, Learner) else head, f"task '{task.name}'"):
+        outputs = brain.outputs
+    with _pairing(controller, f"task '{task.name}' and the {len(outputs)} outputs of head '{head.name}'"):
+        stores = brain.stores
+        if not any(isinstance(storage, Weights) for _, storage, _ in stores.placed):
+            raise ValueError("it has no Weights to train")
+        if brain.capacity > MOST_PARAMETERS or max(stores.sizes) > MOST_OTHER_VALUES:
+            raise ValueError(f"it would hold {max(stores.sizes):,} numbers. The most parameters are {MOST_PARAMETERS:,}")
+    if isinstance(optimizer, Learner):
+        with _pairing(optimizer, f"head '{head.name}'"):
+            optimizer.check(brain.fitted_head())
+        with _pairing(optimizer, f"controller '{controller.name}'"):
+            if not controller.implements("gradient"):
+                raise ValueError("it needs a `gradient`. Define one, or name a search as the optimizer")
+
+
+@contextmanager
+def _pairing(part: Component, partner: str) -> Iterator[None]:
+    with blaming(part.label):
+        try:
+            yield
+        except EvoyardError:
+            raise
+        except ValueError as error:
+            raise InputError(f"{part.label} cannot run with {partner}: {error}.") from error

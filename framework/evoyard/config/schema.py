@@ -1,0 +1,133 @@
+"""A complete, validated config."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field
+
+from evoyard.contracts.component import Options, option
+from evoyard.contracts.controller import Controller, Head
+from evoyard.contracts.optimizer import Learner, Optimizer
+from evoyard.contracts.reporter import Reporter
+from evoyard.contracts.task import BaseTask
+from evoyard.registry import Registry
+
+FORMAT = 1
+"""The version of every file that a run or a study stores."""
+COMPONENTS = ("task", "controller", "optimizer")
+MOST_EPISODES = 10_000_000
+
+
+class Evaluation(Options):
+    """How policies are scored."""
+
+    episodes: int = option(32, "Per candidate and iteration of a search.", ge=1, le=MOST_EPISODES)
+    validation_episodes: int = option(500, "To choose the policy on.", ge=1, le=MOST_EPISODES)
+    validate_every: int = option(5, "Iterations between validations.", ge=1)
+    test_episodes: int = option(10_000, "For the reported score.", ge=2, le=MOST_EPISODES)
+
+
+class Budget(Options):
+    """When a run ends: at the first of these limits that it reaches."""
+
+    iterations: int | None = option(None, "Generations, or a learner's episodes.", ge=1, le=10**10)
+    evaluations: int | None = option(None, "Candidates scored. Never exceeded.", ge=1)
+    steps: int | None = option(None, "Agents' actions in training. Never exceeded.", ge=1)
+    seconds: float | None = option(None, "Checked between iterations.", gt=0)
+    target: float | None = option(None, "A validation score to stop at.")
+
+    def limits(self) -> dict[str, float]:
+        """Return the limits that are set."""
+        return self.model_dump(exclude_none=True)
+
+
+class Document(Options):
+    """The top level of a config."""
+
+    format: int = Field(FORMAT, ge=1)
+    seed: int = Field(0, ge=0)
+    plugins: list[Any] = []
+    reporters: list[Any] = []
+    task: dict[str, Any] = {}
+    controller: dict[str, Any] = {}
+    optimizer: dict[str, Any] = {}
+    evaluation: dict[str, Any] = {}
+    budget: dict[str, Any] = {}
+    schedule: list[dict[str, Any]] = []
+    study: dict[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class Phase:
+    """What is in force for a stretch of iterations. The last phase has no end, and no changes."""
+
+    until: int | None
+    changes: dict[str, Any]
+    task: BaseTask
+    optimizer: Optimizer
+    head: Head | None
+    episodes: int
+
+
+@dataclass(frozen=True)
+class Config:
+    """All that decides a run. An objective has neither a controller nor a head."""
+
+    seed: int
+    controller: Controller | None
+    phases: tuple[Phase, ...]
+    evaluation: Evaluation
+    budget: Budget
+    reporters: tuple[Reporter, ...]
+    plugins: tuple[Any, ...]
+    registry: Registry
+
+    @property
+    def task(self) -> BaseTask:
+        """The task with its final objective, which validation and test always use."""
+        return self.phases[-1].task
+
+    @property
+    def optimizer(self) -> Optimizer:
+        """The optimizer, as it is once the schedule has ended."""
+        return self.phases[-1].optimizer
+
+    @property
+    def head(self) -> Head | None:
+        """The head of the saved policy."""
+        return self.phases[-1].head
+
+    @property
+    def title(self) -> str:
+        """The names of the components."""
+        parts = (self.task, self.controller, self.optimizer)
+        return " + ".join(part.name for part in parts if part)
+
+    def phase(self, iteration: int) -> Phase:
+        """Return the phase of an iteration."""
+        return next(p for p in self.phases if p.until is None or iteration <= p.until)
+
+    def share_done(self, **used: float) -> float | None:
+        """Return how much of the budget these amounts are, if it has a limit on any of them."""
+        shares = [used[name] / limit for name, limit in self.budget.limits().items() if name in used]
+        return min(1.0, max(shares)) if shares else None
+
+    def table(self) -> dict[str, Any]:
+        """Return a config that gives this one again, whatever the defaults may become."""
+        table = {
+            "format": FORMAT,
+            "seed": self.seed,
+            "plugins": list(self.plugins),
+            "reporters": [r.options() if len(r.options()) > 1 else r.name for r in self.reporters],
+            "task": self.task.options(),
+            "controller": None,
+            "optimizer": self.optimizer.options(),
+            "evaluation": self.evaluation.model_dump(),
+            "budget": self.budget.limits(),
+            "schedule": [{"until": phase.until, **phase.changes} for phase in self.phases[:-1]],
+        }
+        if self.controller and self.head:
+            learners = self.optimizer.head if isinstance(self.optimizer, Learner) else {}
+            head = {k: v for k, v in self.head.options().items() if k == "name" or k not in learners}
+            table["controller"] = {**self.controller.options(), "head": head}
+        return table

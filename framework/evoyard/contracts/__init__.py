@@ -1,0 +1,1 @@
+"""What a plugin implements: one base class for each kind of component."""

@@ -1,0 +1,135 @@
+"""The two kinds of optimizer: searches over whole genomes, and learners that update each step."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from types import SimpleNamespace
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import AfterValidator
+
+from evoyard.arrays import Array
+from evoyard.contracts.component import Component, option
+from evoyard.contracts.controller import Head
+from evoyard.contracts.storage import Arrays
+
+MOST_CANDIDATES = 100_000
+
+
+def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
+    if pair[0] > pair[1]:
+        raise ValueError("the lower end comes first")
+    return pair
+
+
+Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
+"""An option of the form [low, high]."""
+
+
+def population_option(default: int | None, description: str = "Candidates per iteration.", least: int = 1) -> Any:
+    """Declare the size of a search's population."""
+    return option(default, description, ge=least, le=MOST_CANDIDATES)
+
+
+@dataclass(frozen=True)
+class SearchSpace:
+    """Where a search may go (`low` to `high`, perhaps infinite), and where it should start."""
+
+    low: Array
+    high: Array
+    start_low: Array
+    start_high: Array
+
+    @property
+    def dimensions(self) -> int:
+        """The length of a genome."""
+        return len(self.low)
+
+    @property
+    def centre(self) -> Array:
+        """The middle of the starting box."""
+        return (self.start_low + self.start_high) / 2
+
+    @property
+    def spread(self) -> Array:
+        """Half the width of the starting box."""
+        return (self.start_high - self.start_low) / 2
+
+    def sample(self, rng: np.random.Generator, count: int) -> Array:
+        """Draw genomes uniformly from the starting box."""
+        return rng.uniform(self.start_low, self.start_high, (count, self.dimensions))
+
+
+class State(SimpleNamespace):
+    """All that a search carries between iterations, as named arrays and numbers.
+
+    The host saves it. If it has `remembered` genomes and their `remembered_scores`, the host
+    scores those anew whenever the objective changes.
+    """
+
+
+class Optimizer(Component):
+    """Something that improves a policy."""
+
+    kind = "optimizer"
+
+
+class Search(Optimizer):
+    """Proposes genomes and hears their scores. It never evaluates, and draws only from `rng`."""
+
+    bounds: Range | None = option(None, "[low, high], which no gene leaves.")
+    initial_range: Range | None = option(
+        None, "[low, high] to start in. By default the bounds, or what suits the controller."
+    )
+    penalty: float = option(0.0, "Taken from each score, times the genome's RMS.", ge=0)
+
+    @cached_property
+    def space(self) -> SearchSpace:
+        """Where to search. The host sets it."""
+        raise self.missing("space")
+
+    @property
+    def rescores(self) -> bool:
+        """Whether the host should score the remembered genomes anew at every iteration."""
+        return False
+
+    def start(self, rng: np.random.Generator) -> State:
+        """Return the first state."""
+        raise self.missing("start")
+
+    def ask(self, state: State, rng: np.random.Generator) -> Array:
+        """Return the genomes to score next, one in each row. The host clips them to the bounds."""
+        raise self.missing("ask")
+
+    def tell(self, state: State, genomes: Array, scores: Array, rng: np.random.Generator) -> None:
+        """Update the state. Higher scores are better, and a candidate that failed has -inf."""
+        raise self.missing("tell")
+
+    def favourite(self, state: State) -> Array | None:
+        """Return a genome worth validating beside the iteration's best, such as a mean."""
+        return None
+
+
+class Learner(Optimizer):
+    """Updates each agent's own weights after each of its steps, in compiled code."""
+
+    looks_ahead: ClassVar[bool] = False
+    """Whether `update` waits until the next action has been chosen."""
+
+    @property
+    def head(self) -> dict[str, Any]:
+        """The name of the head that this learner needs, and any options that it sets on it."""
+        raise self.missing("head")
+
+    def check(self, head: Head) -> None:
+        """Raise ValueError, with what would work, if the head that the user named is no use."""
+        if head.name != self.head["name"]:
+            raise ValueError(f"it needs the head '{self.head['name']}'")
+
+    def arrays(self, parameters: int, outputs: int) -> Arrays:
+        """Name the Memory, Scratch and Kept arrays that each agent needs as its `notes`."""
+        return {}
+
+    def update(self, agent: Any, notes: Any, step: Any) -> None:
+        """Change `agent.weights`. See `Pupil` and `Transition` for what the arguments offer."""
+        raise self.missing("update")

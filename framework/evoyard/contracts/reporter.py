@@ -1,0 +1,70 @@
+"""Reporters, which watch a run without changing it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+from evoyard.contracts.component import Component
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from evoyard.config.schema import Config
+    from evoyard.policy import Policy
+    from evoyard.training.result import Result
+
+
+class Record(NamedTuple):
+    """One row of a run's history. What was not measured is None.
+
+    A learner's iteration is one episode, whose score is both its best and its mean.
+    """
+
+    iteration: int
+    evaluations: int
+    steps: int
+    seconds: float
+    best_score: float | None
+    mean_score: float | None
+    validation_score: float | None
+    diversity: float | None
+    parameters: int
+
+
+class RunInfo(Protocol):
+    """What a reporter can ask about a run in progress."""
+
+    @property
+    def config(self) -> "Config":
+        """The complete config."""
+
+    @property
+    def folder(self) -> "Path | None":
+        """Where the run is saved, if anywhere."""
+
+    @property
+    def history(self) -> Sequence[Record]:
+        """The rows so far, with those from before a resume."""
+
+    def best_policy(self) -> "Policy | None":
+        """Return the best policy so far."""
+
+
+class Reporter(Component):
+    """An observer of runs that a config names. Unlike other components, it may set attributes."""
+
+    kind = "reporter"
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        vars(self)[name] = value
+
+    def started(self, run: RunInfo) -> None:
+        """Hear that the run starts or resumes."""
+
+    def compiling(self, run: RunInfo) -> None:
+        """Hear that the run pauses to compile a kernel."""
+
+    def iterated(self, run: RunInfo, record: Record) -> None:
+        """Hear one row of the history."""
+
+    def ended(self, run: RunInfo, result: "Result | None") -> None:
+        """Hear that the run is over. There is no result if it failed or was interrupted."""

@@ -1,0 +1,149 @@
+"""The three kinds of task: compiled, Python and objective."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from evoyard import pulse
+from evoyard.arrays import Array
+from evoyard.contracts.component import Component, option
+from evoyard.contracts.drawing import Drawing
+from evoyard.kit.randomness import Random
+from evoyard.spaces import Box, Space
+
+MOST_AGENTS = 31  # One bit for each in a word, beside the bit for the episode's end.
+
+
+class BaseTask(Component):
+    """Something to be good at."""
+
+    kind = "task"
+    metrics: ClassVar[tuple[str, ...]] = ()
+    """The names of what is measured in each episode, beside `return`, `steps` and `rounds`."""
+    solved: ClassVar[float | None] = None
+    """The score from which the task counts as solved."""
+    purpose = "training"
+    """What the episodes are for: "training", "validation" or "test". The host sets it."""
+
+    def score(self, metrics: Mapping[str, Array]) -> Array:
+        """Turn each episode's metrics into its score, with numpy. Higher is better."""
+        return metrics["return"]
+
+
+class EpisodicTask(BaseTask):
+    """A world in which agents observe and act."""
+
+    @property
+    def observations(self) -> Space:
+        """What an agent sees."""
+        raise self.missing("observations")
+
+    @property
+    def actions(self) -> Space:
+        """What an agent can do."""
+        raise self.missing("actions")
+
+    @property
+    def step_limit(self) -> int:
+        """The most rounds in an episode. In a round, each agent acts once."""
+        raise self.missing("step_limit")
+
+    @property
+    def agent_count(self) -> int:
+        """How many agents there are."""
+        return 1
+
+
+class Task(EpisodicTask):
+    """A task written for one episode, which the engine compiles and runs on many at once.
+
+    The state is a NamedTuple of numbers, tuples, arrays from `np.zeros`, CellSets and the
+    episode's Random.
+    """
+
+    def reset(self, rng: Random) -> Any:
+        """Return the first state of an episode."""
+        raise self.missing("reset")
+
+    def observe(self, state: Any, agent: int) -> Any:
+        """Return what an agent sees, as a tuple of numbers."""
+        raise self.missing("observe")
+
+    def step(self, state: Any, agent: int, action: Any) -> tuple[Any, float, bool]:
+        """Return the next state, the reward, and whether this agent is done.
+
+        The action is an integer for Discrete actions, and an array for a Box.
+        """
+        raise self.missing("step")
+
+    def end_round(self, state: Any, agent: int) -> float:
+        """Return a further reward for an agent that is not done, once all have acted."""
+        return 0.0
+
+    def measure(self, state: Any) -> tuple[float, ...]:
+        """Return the values of `metrics` from an episode's last state."""
+        return ()
+
+    def draw(self, state: Any) -> Drawing | None:
+        """Describe a picture of the state. This is ordinary Python, and is not compiled."""
+        return None
+
+
+class Guarded(Component):
+    """A task that runs users' Python, which may crash or hang, in worker processes."""
+
+    timeout: float = option(300.0, "Seconds after which one call counts as hung.", gt=0)
+    isolate: bool = option(True, "Run in worker processes. Turn off to use a debugger.")
+
+    @property
+    def wants_workers(self) -> bool:
+        """Whether it runs in worker processes."""
+        return self.isolate
+
+
+class PythonTask(EpisodicTask, Guarded):
+    """A task that wraps an environment with Gymnasium's `reset` and `step`."""
+
+    environments: int = option(32, "The most environments open in one process.", ge=1, le=128)
+
+    def make(self) -> Any:
+        """Return a new environment."""
+        raise self.missing("make")
+
+
+class Objective(BaseTask, Guarded):
+    """A function of a vector, which needs no controller. By default, lower values are better."""
+
+    metrics = ("value",)
+
+    @property
+    def domain(self) -> Box:
+        """The Box to search in."""
+        raise self.missing("domain")
+
+    def values(self, points: Array) -> Array:
+        """Return the function's value at each row."""
+        raise self.missing("values")
+
+    @staticmethod
+    def call(function: Callable[[Array], Any], points: Array, vectorized: bool) -> Array:
+        """Apply a user's function to all rows at once, or to each with its own `timeout`."""
+        if vectorized:
+            return np.asarray(function(points), float)
+        values = []
+        for point in points:
+            values.append(function(point))
+            pulse.beats += 1
+        if any(value is None for value in values):
+            raise TypeError("the function returned None")
+        return np.asarray(values, float)
+
+    @property
+    def sign(self) -> int:
+        """-1 if lower values are better, and 1 if higher ones are."""
+        return -1
+
+    def score(self, metrics: Mapping[str, Array]) -> Array:
+        """Turn values into scores, which are always maximized."""
+        return self.sign * metrics["value"]

@@ -1,0 +1,156 @@
+"""A controller and a head, fitted to a task's spaces: a policy, but for its parameters."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from evoyard.arrays import Array
+from evoyard.contracts.controller import Controller, Head, Output
+from evoyard.contracts.storage import Arrays, Kept, Memory, Scratch, Storage, Weights
+from evoyard.engine.scaling import Scaling
+from evoyard.errors import EvoyardError, PluginError
+from evoyard.jit.layouts import Plan, Region
+from evoyard.spaces import Space
+
+STORES = (Weights, Kept, Memory, Scratch)
+WEIGHTS, KEPT, MEMORY, SCRATCH = range(len(STORES))
+
+
+class Stores:
+    """Declared arrays, laid end to end in one flat store for each kind."""
+
+    def __init__(self, arrays: Arrays) -> None:
+        self.sizes = [0] * len(STORES)
+        self.placed: list[tuple[str, Storage, Region]] = []
+        regions = [
+            (name, self._place(name, entry))
+            if isinstance(entry, Storage)
+            else (name, tuple(self._place(name, storage) for storage in entry))
+            for name, entry in arrays.items()
+        ]
+        self.plan = Plan(tuple(regions))
+        named = {name for name, storage, _ in self.placed if isinstance(storage, Weights)}
+        self.weights_plan = Plan(tuple(entry for entry in regions if entry[0] in named))
+
+    def _place(self, name: str, storage: Storage) -> Region:
+        if type(storage) not in STORES or not storage.shape:
+            raise PluginError(f"`{name}` must be Weights, Kept, Memory or Scratch, with a shape.")
+        store = STORES.index(type(storage))
+        region = Region(store, self.sizes[store], storage.shape)
+        self.sizes[store] += region.size
+        self.placed.append((name, storage, region))
+        return region
+
+    def kept(self, copies: int) -> Array:
+        """Return the first values of the Kept store."""
+        values = [storage.values.ravel() for _, storage, _ in self.placed if isinstance(storage, Kept)]
+        return np.tile(np.concatenate([np.zeros(0, np.float32), *values]), (copies, 1))
+
+
+@dataclass(frozen=True)
+class Parameters:
+    """A policy's numbers. There is a row for each agent, or one row that all agents share.
+
+    Where a controller grows, only the first `sizes[row]` weights of a row are in use.
+    """
+
+    weights: Array
+    kept: Array
+    sizes: Array
+
+    @classmethod
+    def of(cls, genome: Array, kept: Array) -> "Parameters":
+        """Return the parameters in which all agents share a genome."""
+        return cls(genome[np.newaxis].copy(), kept, np.array([len(genome)], np.int32))
+
+    @property
+    def vector(self) -> Array:
+        """All the weights in use."""
+        return np.concatenate([row[:n] for row, n in zip(self.weights, self.sizes, strict=True)])
+
+    def sha256(self) -> str:
+        """Digest the bytes of the weights in use."""
+        return hashlib.sha256(self.vector.tobytes()).hexdigest()
+
+
+@dataclass(frozen=True)
+class Brain:
+    """The parts of a policy, and the arrays that they need."""
+
+    controller: Controller
+    head: Head
+    observations: Space
+    actions: Space
+    agents: int
+    scaling: Scaling
+
+    def fitted_head(self, training: bool = False) -> Head:
+        """Return the head, told what it chooses among and whether it may explore."""
+        return self.head.given(actions=self.actions.flat(), training=training)
+
+    @cached_property
+    def outputs(self) -> list[Output]:
+        """What the head asks of the controller."""
+        return self.fitted_head().outputs()
+
+    @cached_property
+    def stores(self) -> Stores:
+        """The controller's arrays."""
+        inputs = self.scaling.apply(self.observations.inputs())
+        return Stores(self.controller.arrays(inputs, len(self.outputs)))
+
+    @property
+    def capacity(self) -> int:
+        """The most weights that one agent can have."""
+        return self.stores.sizes[WEIGHTS]
+
+    @cached_property
+    def growth(self) -> tuple[int, int]:
+        """How many weights there are before any growth, and how many each new row adds."""
+        _, last, region = self._weights[-1]
+        return (region.start, region.size // region.shape[0]) if last.grows else (self.capacity, 0)
+
+    @property
+    def averages_rows(self) -> bool:
+        """Whether all weights are rows of outputs."""
+        return all(storage.per_output for _, storage, _ in self._weights)
+
+    @property
+    def _weights(self) -> list[tuple[str, Weights, Region]]:
+        return [(n, s, r) for n, s, r in self.stores.placed if isinstance(s, Weights)]
+
+    def outgrown(self, when: str) -> EvoyardError:
+        """Return the error for a controller that has grown to its limit."""
+        name, last, region = self._weights[-1]
+        return EvoyardError(
+            f"{self.controller.label} needed more than {region.shape[0]:,} {name} "
+            f"{when}. Raise controller.{last.grows}, or make the controller coarser."
+        )
+
+    def first_weights(self, rng: np.random.Generator) -> Array:
+        """Draw the weights from which a learner starts, with those that growth may come to use."""
+        weights = np.zeros(self.capacity, np.float32)
+        low, high = self.ranges("start").T
+        for _, storage, region in self._weights:
+            region.of(weights)[...] = (
+                rng.uniform(low, high, region.shape)
+                if storage.per_output
+                else rng.normal(0, storage.scale, region.shape)
+            )
+        return weights
+
+    def limits(self) -> Array:
+        """Return the lowest and the highest value that a learner may give each weight."""
+        limits = np.repeat(np.array([[-np.inf], [np.inf]], np.float32), self.capacity, axis=1)
+        for _, storage, region in self._weights:
+            for row, values in zip(limits, self.ranges("limits").T, strict=True):
+                if storage.per_output:
+                    region.of(row)[...] = values
+        return limits
+
+    def ranges(self, which: str) -> Array:
+        """Return one of each output's ranges, in the controller's terms: without the offset."""
+        pairs = [getattr(o, which) or (o.offset, o.offset) for o in self.outputs]
+        return np.array(pairs) - [[output.offset] for output in self.outputs]

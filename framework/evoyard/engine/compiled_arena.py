@@ -1,0 +1,154 @@
+"""Lifts a task that was written for one episode to many lanes."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evoyard.arrays import Array
+from evoyard.contracts.task import Task
+from evoyard.engine.arena import ENDED, RETURN, ROUNDS, STATUS, STEPS, Arena
+from evoyard.engine.trial import try_out
+from evoyard.jit import bind
+from evoyard.jit.lanes import LANES, at, columns, each_lane, floats
+from evoyard.jit.layouts import Part, load, store
+from evoyard.kit.randomness import Random
+from evoyard.spaces import Box
+
+
+class World(NamedTuple):
+    """A task and its columns, as its kernels see them."""
+
+    task: Task
+    layout: Part
+    wide: bool
+    read_action: Callable[[Array], Any]
+    limit: int
+    state: Array
+    book: Array
+    observation: Array
+    action: Array
+    rewards: Array
+    results: Array
+
+
+class CompiledArena(Arena):
+    """An arena whose kernels are a `Task`'s own methods."""
+
+    def __init__(self, task: Task, lanes: int, memory_rows: int = 0, plain: bool = False) -> None:
+        self.layout = try_out(task)
+        super().__init__(task, lanes, self.layout.size, memory_rows)
+        world = World(
+            task,
+            self.layout,
+            lanes > 1,
+            _whole if isinstance(task.actions, Box) else _first,
+            task.step_limit,
+            *(self.state, self.book, self.observation, self.action, self.rewards, self.metrics),
+        )
+        self.observe = bind(_observe, world, plain=plain)
+        self.step = bind(_step, world, plain=plain)
+        self.measure = bind(_measure, world, plain=plain)
+        batch = LANES if self.layout.size > 1000 else 8 * LANES
+        self._seeds = columns(2, batch, np.int32)
+        self._fresh = columns(self.layout.size, batch, np.int32)
+        self._reset_batch = bind(_reset, task, self.layout, self._seeds, self._fresh, plain=plain)
+
+    def read_state(self, lane: int = 0) -> Any:
+        """Return a copy of a lane's state, as the task's own NamedTuple."""
+        return load(self.layout, self.state[:, lane].copy())
+
+    def _reset(self, seeds: Array, states: Array) -> None:
+        batch = self._seeds.shape[1]
+        for first in range(0, seeds.shape[1], batch):
+            count = min(batch, seeds.shape[1] - first)
+            self._seeds[:, :count] = seeds[:, first : first + count]
+            self._reset_batch(count, 0)
+            states[:, first : first + count] = self._fresh[:, :count]
+
+
+def _whole(action: Array) -> Array:
+    return action
+
+
+def _first(action: Array) -> int:
+    return int(action[0])
+
+
+def _reset(task: Task, layout: Part, seeds: Array, states: Array, count: int, _: int) -> int:
+    for episode in range(count):
+        store(layout, at(states, episode), task.reset(Random(at(seeds, episode))))
+    return 0
+
+
+def _on_lanes(body: Callable[..., bool], world: World, lanes: int, agent: int) -> int:
+    return each_lane(body, lanes, world, agent) if world.wide else int(body(0, world, agent))
+
+
+def _observe(world: World, lanes: int, agent: int) -> int:
+    return _on_lanes(_look, world, lanes, agent)
+
+
+def _look(lane: int, world: World, agent: int) -> bool:
+    state = load(world.layout, at(world.state, lane))
+    at(world.observation, lane)[:] = world.task.observe(state, agent)
+    return False
+
+
+def _step(world: World, lanes: int, agent: int) -> int:
+    if world.task.agent_count == 1:
+        return _on_lanes(_act_alone, world, lanes, 0)
+    _on_lanes(_act_in_turn, world, lanes, agent)
+    return _on_lanes(_end_round, world, lanes, 0) if agent == world.task.agent_count - 1 else 0
+
+
+def _act_alone(lane: int, world: World, agent: int) -> bool:
+    at(world.book, lane)[STATUS] = 0  # Known to be so, which saves reading it.
+    _act(lane, world, 0)
+    return _end_round(lane, world, 0)
+
+
+def _act_in_turn(lane: int, world: World, agent: int) -> bool:
+    if not at(world.book, lane)[STATUS] >> agent & 1:
+        _act(lane, world, agent)
+    return False
+
+
+def _act(lane: int, world: World, agent: int) -> None:
+    words, book = at(world.state, lane), at(world.book, lane)
+    action = world.read_action(at(world.action, lane))
+    state, reward, done = world.task.step(load(world.layout, words), agent, action)
+    store(world.layout, words, state)
+    _credit(lane, world, agent, reward)
+    book[STEPS] += 1
+    book[STATUS] |= int(bool(done)) << agent
+
+
+def _end_round(lane: int, world: World, _: int) -> bool:
+    book = at(world.book, lane)
+    for agent in range(world.task.agent_count):
+        if not book[STATUS] >> agent & 1:
+            reward = world.task.end_round(load(world.layout, at(world.state, lane)), agent)
+            if reward != 0:
+                _credit(lane, world, agent, reward)
+    book[ROUNDS] += 1
+    everyone = 0x7FFFFFFF >> (31 - world.task.agent_count)
+    ended = (book[STATUS] == everyone) | (book[ROUNDS] >= world.limit)
+    book[STATUS] |= ENDED if ended else 0
+    return bool(ended)
+
+
+def _credit(lane: int, world: World, agent: int, reward: float) -> None:
+    totals = floats(at(world.book, lane))
+    totals[RETURN] = totals[RETURN] + reward
+    if not world.wide:  # Only learners and replays ask who got what.
+        at(world.rewards, lane)[agent] += reward
+
+
+def _measure(world: World, lanes: int, _: int) -> int:
+    return _on_lanes(_read_off, world, lanes, 0)
+
+
+def _read_off(lane: int, world: World, _: int) -> bool:
+    at(world.results, lane)[:] = world.task.measure(load(world.layout, at(world.state, lane)))
+    return False

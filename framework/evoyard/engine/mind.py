@@ -1,0 +1,160 @@
+"""Lifts a controller and a head that were written for one episode to many lanes."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evoyard.arrays import Array
+from evoyard.contracts.controller import Controller, Head
+from evoyard.engine.arena import Arena, action_columns
+from evoyard.engine.brain import KEPT, MEMORY, SCRATCH, Brain, Parameters
+from evoyard.jit import Kernel, bind
+from evoyard.jit.lanes import at, columns, each_lane, each_pack
+from evoyard.jit.layouts import Plan, carve
+from evoyard.kit.randomness import Random
+
+
+class Scaler(NamedTuple):
+    """Observation scaling, as kernels see it."""
+
+    needed: bool
+    shift: Array
+    gain: Array
+
+    @classmethod
+    def of(cls, brain: Brain) -> "Scaler":
+        """Return a brain's scaler."""
+        return cls(brain.scaling.is_needed, brain.scaling.shift, brain.scaling.gain)
+
+    def rescale(self, observation: Array) -> None:
+        """Scale in place."""
+        if self.needed:
+            for i in range(len(observation)):
+                observation[i] = (observation[i] - self.shift[i]) * self.gain[i]
+
+
+class Network(NamedTuple):
+    """A controller and its columns, as its kernels see them."""
+
+    controller: Controller
+    plan: Plan
+    scaler: Scaler
+    weights: Array
+    kept: Array
+    memory: Array
+    scratch: Array
+    observation: Array
+    outputs: Array
+
+    def named(self, lane: int, agent: int) -> Any:
+        """Return the `net` of one agent on one lane."""
+        row = agent if len(self.weights) > 1 else 0
+        weights, memory = at(self.weights[row], lane), at(self.memory[agent], lane)
+        return carve(self.plan, weights, self.kept[row], memory, at(self.scratch, lane))
+
+
+class Chooser(NamedTuple):
+    """A head and its columns, as its kernels see them."""
+
+    head: Head
+    outputs: Array
+    dice: Array
+    action: Array
+
+
+class Mind:
+    """Reads columns of observations and writes columns of actions.
+
+    Either each lane has its own weights, for up to `across` lanes, or all lanes share them.
+    """
+
+    def __init__(
+        self,
+        brain: Brain,
+        wiring: "Arena | Wiring",
+        rows: int = 1,
+        across: int = 0,
+        training: bool = False,
+        plain: bool = False,
+    ) -> None:
+        lanes, sizes, self._plain = wiring.observation.shape[1], brain.stores.sizes, plain
+        weights = columns(brain.capacity, across)[np.newaxis] if across else columns(rows, brain.capacity)
+        self.network = Network(
+            brain.controller,
+            brain.stores.plan,
+            Scaler.of(brain),
+            weights,
+            columns(rows, sizes[KEPT]),
+            wiring.memory.reshape(brain.agents, sizes[MEMORY], lanes),
+            columns(sizes[SCRATCH], lanes),
+            wiring.observation,
+            columns(len(brain.outputs), lanes),
+        )
+        self._chooser = Chooser(brain.fitted_head(training), self.network.outputs, wiring.dice, wiring.action)
+
+    def take(self, parameters: Parameters) -> None:
+        """Give all lanes these parameters."""
+        self.network.weights[:, : parameters.weights.shape[1]] = parameters.weights
+        self.network.kept[...] = parameters.kept
+
+    @cached_property
+    def think(self) -> Kernel:
+        """`think(lanes, agent)` turns observations into outputs."""
+        return bind(_think_on_lanes, self.network, plain=self._plain)
+
+    @cached_property
+    def choose(self) -> Kernel:
+        """`choose(lanes, 0)` turns outputs into actions."""
+        return bind(_choose_on_lanes, self._chooser, plain=self._plain)
+
+    @cached_property
+    def decide(self) -> Kernel:
+        """`decide(0, agent)` does both, on the first lane alone."""
+        return bind(_decide, self.network, self._chooser, plain=self._plain)
+
+    @cached_property
+    def grow(self) -> Kernel:
+        """`grow(0, 0)` shows the first lane's observation to a controller that grows."""
+        return bind(_grow, self.network, plain=self._plain)
+
+
+def _think(lane: int, network: Network, agent: int) -> None:
+    observation = at(network.observation, lane)
+    network.scaler.rescale(observation)
+    network.controller.forward(network.named(lane, agent), observation, at(network.outputs, lane))
+
+
+def _choose(lane: int, chooser: Chooser) -> None:
+    outputs, action = at(chooser.outputs, lane), at(chooser.action, lane)
+    chooser.head.choose(outputs, Random(at(chooser.dice, lane)), action)
+
+
+def _think_on_lanes(network: Network, lanes: int, agent: int) -> int:
+    return each_pack(_think, lanes, network, agent)
+
+
+def _choose_on_lanes(chooser: Chooser, lanes: int, _: int) -> int:
+    return each_lane(_choose, lanes, chooser)
+
+
+def _decide(network: Network, chooser: Chooser, lane: int, agent: int) -> int:
+    _think(lane, network, agent)
+    _choose(lane, chooser)
+    return 0
+
+
+def _grow(network: Network, lane: int, agent: int) -> int:
+    observation = at(network.observation, lane)
+    network.scaler.rescale(observation)
+    return network.controller.grow(network.named(lane, agent), observation)
+
+
+class Wiring:
+    """The columns of a mind that is in no arena: one lane, filled and read from Python."""
+
+    def __init__(self, brain: Brain) -> None:
+        self.observation = columns(brain.observations.inputs().size, 1)
+        self.memory = columns(brain.agents * brain.stores.sizes[MEMORY], 1)
+        self.dice = columns(2, 1, np.int32)
+        self.action = action_columns(brain.actions.flat(), 1)

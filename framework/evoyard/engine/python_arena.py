@@ -1,0 +1,97 @@
+"""Steps ordinary Python environments, one on each lane, for the same compiled drivers."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from evoyard import pulse
+from evoyard.arrays import Array
+from evoyard.contracts.task import PythonTask
+from evoyard.engine.arena import ENDED, RETURN, ROUNDS, STATUS, STEPS, Arena
+from evoyard.jit import callback
+from evoyard.spaces import Box, Discrete
+
+SEED_LOW, SEED_HIGH, SEAT = range(3)
+
+
+class Seat:
+    """An environment, and its latest observation."""
+
+    __slots__ = ("environment", "observation", "step")
+
+    def __init__(self, environment: Any) -> None:
+        self.environment, self.step = environment, environment.step
+        self.observation: Any = None
+
+
+class PythonArena(Arena):
+    """An arena whose kernels call back into Python. A lane's state says which seat it has."""
+
+    task: PythonTask
+
+    def __init__(self, task: PythonTask, lanes: int, memory_rows: int = 0) -> None:
+        super().__init__(task, lanes, 3, memory_rows)
+        self._seats: list[Seat] = []
+        self._free: list[int] = []
+        self._limit, self._actions = task.step_limit, task.actions
+        is_vector = isinstance(task.observations, Box) and len(task.observations.shape) == 1
+        self._flatten = None if is_vector else task.observations.flatten
+        self._lane_inputs = list(self.observation.T)
+        # Reading one number from a memoryview is several times faster than from an array.
+        self._taken: Any = self.state[SEAT].data
+        self._rounds, self._steps, self._status = (self.book[n].data for n in (ROUNDS, STEPS, STATUS))
+        self._returns, self._rewards = self.book[RETURN].view(np.float32).data, self.rewards[0].data
+        self.observe, self.step = callback(self._observe), callback(self._step)
+        self.measure = callback(lambda *_: 0)
+
+    def close(self) -> None:
+        """Close the environments."""
+        for seat in self._seats:
+            if hasattr(seat.environment, "close"):
+                seat.environment.close()
+        self._seats, self._free = [], []
+
+    def _reset(self, seeds: Array, states: Array) -> None:
+        states[:SEAT], states[SEAT] = seeds, -1
+
+    def _observe(self, lanes: int, _: int) -> int:
+        seats, flatten = self._seats, self._flatten
+        for lane, index in enumerate(self._taken[:lanes]):
+            observation = (seats[index] if index >= 0 else self._sit(lane)).observation
+            self._lane_inputs[lane][...] = flatten(observation) if flatten else observation
+        return 0
+
+    def _sit(self, lane: int) -> Seat:
+        pulse.beats += 1
+        if not self._free:
+            self._free.append(len(self._seats))
+            self._seats.append(Seat(self.task.make()))
+        self._taken[lane] = self._free.pop()
+        seat = self._seats[self._taken[lane]]
+        seed = int(self.state[:SEAT, lane].copy().view(np.uint64)[0])
+        seat.observation, _ = seat.environment.reset(seed=seed)
+        return seat
+
+    def _decoded(self, lanes: int) -> list[Any]:
+        if isinstance(self._actions, Discrete) and not self._actions.start:
+            choices: list[Any] = self.action[0, :lanes].tolist()
+            return choices
+        return [self._actions.decode(choice) for choice in self.action.T[:lanes]]
+
+    def _step(self, lanes: int, _: int) -> int:
+        seats, taken, rounds, returns = self._seats, self._taken, self._rounds, self._returns
+        ended, names = 0, self.task.metrics
+        for lane, action in enumerate(self._decoded(lanes)):
+            pulse.beats += 1
+            seat = seats[taken[lane]]
+            seat.observation, reward, done, truncated, info = seat.step(action)
+            returns[lane] += reward
+            rounds[lane] = count = rounds[lane] + 1
+            if done or truncated or count >= self._limit:
+                self._steps[lane], self._status[lane] = count, ENDED | bool(done)
+                self.metrics[:, lane] = [info.get(name, math.nan) for name in names]
+                self._free.append(taken[lane])
+                ended += 1
+        self._rewards[0] = reward  # Only arenas of one lane are asked for it.
+        return ended

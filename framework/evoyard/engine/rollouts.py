@@ -1,0 +1,171 @@
+"""Plays genomes on episodes, with one block of lanes for each thread."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+
+import numpy as np
+
+from evoyard.arrays import Array
+from evoyard.contracts.task import EpisodicTask, PythonTask, Task
+from evoyard.engine import driver
+from evoyard.engine.arena import HOST_METRICS, Arena, read_results
+from evoyard.engine.brain import MEMORY, Brain
+from evoyard.engine.compiled_arena import CompiledArena
+from evoyard.engine.mind import Mind
+from evoyard.engine.python_arena import PythonArena
+from evoyard.jit import Kernel, bind
+from evoyard.jit.lanes import GRAIN, LANES, columns
+
+SLICE_SECONDS = 0.05  # Compiled code returns to Python this often, to notice Ctrl-C.
+SHARED_SECONDS = 0.0003  # Less work than this is not worth waking another thread for.
+LANE_WEIGHT_BYTES = 2**19  # Weights on lanes stay within the second-level cache.
+
+
+def make_arena(task: EpisodicTask, lanes: int, memory_rows: int = 0, plain: bool = False) -> Arena:
+    """Return the kind of arena that a task needs."""
+    if isinstance(task, PythonTask):
+        return PythonArena(task, lanes, memory_rows)
+    assert isinstance(task, Task)
+    return CompiledArena(task, lanes, memory_rows, plain)
+
+
+def lanes_across(task: EpisodicTask, genomes: int, genes: int, episodes: int) -> int:
+    """Return how many lanes should each have their own genome, or 0 if all should share one."""
+    shares_well = episodes >= (48 if genes <= 256 else 8) and not isinstance(task, PythonTask)
+    if genomes == 1 or shares_well:
+        return 0
+    fitting = [n for n in (LANES, LANES // 2, LANES // 4) if 4 * n * genes <= LANE_WEIGHT_BYTES]
+    return max(fitting, default=GRAIN)
+
+
+class Pacer:
+    """Runs a kernel that can pause, in slices short enough to be interrupted."""
+
+    def __init__(self) -> None:
+        self._rounds = 16
+
+    def slices(self, kernel: Kernel, argument: int) -> Iterator[int]:
+        """Yield the result of each call, for as long as the caller goes on."""
+        while True:
+            began = time.perf_counter()
+            result = kernel(self._rounds, argument)
+            took = time.perf_counter() - began
+            if took > 2 * SLICE_SECONDS:
+                self._rounds = max(1, self._rounds // 4)
+            elif result == driver.PAUSED and took < SLICE_SECONDS / 4:
+                self._rounds = min(4 * self._rounds, 2**14)
+            yield result
+
+
+class Crew:
+    """One thread's arena, mind and driver."""
+
+    def __init__(self, task: EpisodicTask, brain: Brain, rows: int, across: int, training: bool) -> None:
+        self.arena = arena = make_arena(task, LANES, brain.agents * brain.stores.sizes[MEMORY])
+        self.mind = Mind(brain, arena, rows, across, training)
+        weights = self.mind.network.weights
+        self.block = driver.Block(
+            *(arena.observe, self.mind.think, self.mind.choose, arena.step, arena.measure),
+            agents=brain.agents,
+            lanes=min(across or LANES, task.environments if isinstance(task, PythonTask) else LANES),
+            across=int(across > 0),
+            carried=arena.carried,
+            book=arena.book,
+            measured=arena.metrics,
+            weights=weights[0] if across else weights.reshape(1, -1),
+            cursor=np.zeros(5, np.int32),
+        )
+        self._pacer = Pacer()
+        self._jobs: driver.Jobs | None = None
+
+    def attach(self, jobs: driver.Jobs, kept: Array, episodes: int) -> None:
+        """Get ready for a new set of jobs."""
+        if jobs is not self._jobs:
+            self._jobs, self._drive = jobs, bind(driver.drive, self.block, jobs, flexible=True)
+        self.mind.network.kept[...] = kept
+        self.block.cursor[:] = 0, 0, 0, -1, episodes
+
+    def work(self, spans: Iterator[tuple[int, int]], genes: int, stop: threading.Event) -> None:
+        """Take spans of jobs until there are no more."""
+        try:
+            for span in spans:
+                self.block.cursor[: driver.LIVE] = span
+                for result in self._pacer.slices(self._drive, genes):
+                    if stop.is_set():
+                        return
+                    if result == driver.FINISHED:
+                        break
+        except BaseException:
+            stop.set()
+            raise
+
+
+class Rollouts:
+    """Plays one task with one brain, in one arrangement of the lanes."""
+
+    def __init__(
+        self, make_crew: Callable[[], Crew], threads: int, pool: ThreadPoolExecutor
+    ) -> None:
+        self._make_crew, self._threads, self._pool = make_crew, threads, pool
+        self.crews = [make_crew()]
+        self._jobs = driver.Jobs(*[np.zeros((0, 0), np.float32)] * 3)
+        self._seconds_per_job = 1e-6
+
+    def play(self, genomes: Array, kept: Array, seeds: Array) -> dict[str, Array]:
+        """Return each metric, with a row for each genome and a column for each episode."""
+        arena = self.crews[0].arena
+        count, genes = genomes.shape
+        total, names = count * len(seeds), (*HOST_METRICS, *arena.task.metrics)
+        jobs = self._room((count, genes), (arena.start_rows, len(seeds)), (len(names), total))
+        with np.errstate(over="ignore"):
+            jobs.genomes[:count, :genes] = genomes
+        arena.prepare(seeds, jobs.starts)
+
+        worth_sharing = total * self._seconds_per_job > SHARED_SECONDS
+        threads = min(self._threads, -(-total // GRAIN)) if worth_sharing else 1
+        self.crews += [self._make_crew() for _ in range(threads - len(self.crews))]
+        for crew in self.crews[:threads]:
+            crew.attach(jobs, kept, len(seeds))
+        began = time.perf_counter()
+        self._share(self.crews[:threads], iter(_spans(count, len(seeds), threads)), genes)
+        self._seconds_per_job = (time.perf_counter() - began) * threads / total
+
+        return read_results(names, jobs.results[:, :total].reshape(-1, count, len(seeds)))
+
+    def _room(self, *shapes: tuple[int, int]) -> driver.Jobs:
+        """Return arrays at least this large. Keeping them saves binding the drivers again."""
+        sizes = [(*map(max, shape, held.shape),) for shape, held in zip(shapes, self._jobs, strict=True)]
+        if sizes != [held.shape for held in self._jobs]:
+            genomes, starts, results = sizes
+            self._jobs = driver.Jobs(columns(*genomes), columns(*starts, np.int32), columns(*results, np.int32))
+        return self._jobs
+
+    def _share(self, crews: list[Crew], spans: Iterator[tuple[int, int]], genes: int) -> None:
+        stop = threading.Event()
+        others = [self._pool.submit(crew.work, spans, genes, stop) for crew in crews[1:]]
+        try:
+            crews[0].work(spans, genes, stop)
+            for other in others:
+                other.result()
+        except BaseException:
+            stop.set()
+            wait(others)
+            raise
+
+
+def _spans(genomes: int, episodes: int, threads: int) -> list[tuple[int, int]]:
+    """Cut the jobs into ever shorter spans, so that all threads finish at about the same time."""
+    total, spans, first = genomes * episodes, [], 0
+    if threads == 1:
+        return [(0, total)]
+    if genomes >= 2 * threads:
+        unit = episodes * max(1, min(LANES // episodes, genomes // threads))
+    else:
+        unit = min(LANES, -(-total // threads))
+    while first < total:
+        length = unit * max(1, (total - first) // (2 * threads * unit))
+        spans.append((first, min(total, first + length)))
+        first += length
+    return spans

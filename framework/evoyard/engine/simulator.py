@@ -1,0 +1,115 @@
+"""The engine's front: plays and teaches one task, in this process."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+
+import numpy as np
+
+from evoyard import pulse
+from evoyard.arrays import Array
+from evoyard.contracts.optimizer import Learner
+from evoyard.contracts.task import BaseTask, EpisodicTask, Guarded, Objective, PythonTask
+from evoyard.engine.arena import STATUS
+from evoyard.engine.brain import Brain
+from evoyard.engine.rollouts import Crew, Rollouts, lanes_across, make_arena
+from evoyard.engine.school import Knowledge, School
+from evoyard.engine.seeds import Purpose, Seeds
+from evoyard.errors import PluginError, blaming
+from evoyard.jit.lanes import LANES
+from evoyard.spaces import Box, Discrete
+
+WARM_UP_ROUNDS = 200
+
+
+class Simulator:
+    """Each method's answer depends on its arguments alone, so it can run in any process."""
+
+    def __init__(self, task: BaseTask, brain: Brain | None = None, threads: int = 1) -> None:
+        self.task, self.brain = task, brain
+        self._threads = 1 if isinstance(task, Guarded) else threads
+        self._pool = ThreadPoolExecutor(max(1, threads - 1), "evoyard")
+        self._rollouts: dict[tuple[str, int, int], Rollouts] = {}
+        self._school: tuple[Learner, School] | None = None
+
+    def play(self, purpose: str, genomes: Array, kept: Array, seeds: Array, crowd: int, episodes: int) -> dict[str, Array]:
+        """Return each metric, with a row for each genome and a column for each episode.
+
+        This may be a part of `crowd` genomes on `episodes` episodes. The whole decides how lanes
+        are arranged, so that no result depends on how the work was divided.
+        """
+        with self._guarded():
+            if isinstance(self.task, Objective):
+                return {"value": self._values(self.task, genomes)[:, np.newaxis]}
+            task, brain = self._episodic(purpose)
+            key = purpose, len(kept), lanes_across(task, crowd, genomes.shape[1], episodes)
+            if key not in self._rollouts:
+                crew = partial(Crew, task, brain, *key[1:], purpose == "training")
+                self._rollouts[key] = Rollouts(crew, self._threads, self._pool)
+            return self._rollouts[key].play(genomes, kept, seeds)
+
+    def teach(
+        self, learner: Learner, knowledge: Knowledge, seeds: Array, steps_before: int
+    ) -> tuple[Knowledge, dict[str, Array], Array]:
+        """Let a learner play episodes. See `School.teach`."""
+        with self._guarded():
+            if self._school is None or self._school[0].options() != learner.options():
+                self._school = learner, School(*self._episodic("training"), learner)
+            return self._school[1].teach(knowledge, seeds, steps_before)
+
+    def sample(self, seed: int) -> Array:
+        """Return observations, one in each row, from acting at random on warm-up episodes."""
+        assert isinstance(self.task, EpisodicTask)
+        lanes = min(8, self.task.environments) if isinstance(self.task, PythonTask) else 32
+        seeds, actions, seen = Seeds(seed), self.task.actions.flat(), []
+        rng = seeds.generator(Purpose.WARM_UP)
+        with self._guarded():
+            arena = make_arena(self.task, LANES)
+            waiting = np.arange(lanes)
+            for turn in range(WARM_UP_ROUNDS):
+                if len(waiting):
+                    arena.begin(waiting, seeds.episodes(Purpose.WARM_UP, len(waiting), turn))
+                for agent in range(arena.agents):
+                    arena.observe(lanes, agent)
+                    seen.append(arena.observation[:, :lanes].T.copy())
+                    arena.action[:, :lanes] = random_actions(actions, rng, lanes).T
+                    arena.step(lanes, agent)
+                waiting = np.flatnonzero(arena.book[STATUS, :lanes] < 0)
+            arena.close()
+        return np.concatenate(seen)
+
+    def close(self) -> None:
+        """Stop the threads, and close any environments."""
+        self._pool.shutdown()
+        arenas = [crew.arena for rollouts in self._rollouts.values() for crew in rollouts.crews]
+        for arena in arenas + ([self._school[1].arena] if self._school else []):
+            arena.close()
+
+    def _episodic(self, purpose: str) -> tuple[EpisodicTask, Brain]:
+        assert isinstance(self.task, EpisodicTask)
+        assert self.brain is not None
+        return self.task.given(purpose=purpose), self.brain
+
+    def _values(self, task: Objective, points: Array) -> Array:
+        values = np.asarray(task.values(points.copy()), float)
+        if values.size != len(points):
+            raise PluginError(
+                f"{task.label} gave values of shape {values.shape} for {len(points)} points. "
+                "It must give one number for each."
+            )
+        return values.ravel()
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        patience = self.task.timeout if isinstance(self.task, Guarded) else None
+        with blaming(self.task.label), pulse.expecting(patience):
+            yield
+
+
+def random_actions(actions: Box | Discrete, rng: np.random.Generator, count: int) -> Array:
+    """Draw a head's choices uniformly, one in each row."""
+    if not isinstance(actions, Box):
+        return rng.integers(actions.count, size=(count, 1))
+    low, high = np.where(actions.bounded, actions.low, -1), np.where(actions.bounded, actions.high, 1)
+    return np.clip(rng.uniform(low, high, (count, actions.size)), actions.low, actions.high)

@@ -1,0 +1,55 @@
+"""The failures that Evoyard reports as a message, without a traceback."""
+
+import contextlib
+import os
+import traceback
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from difflib import get_close_matches
+
+
+class EvoyardError(Exception):
+    """A run could not go on. The command line exits with 1."""
+
+
+class InputError(EvoyardError, ValueError):
+    """A config, argument or file is wrong. The command line exits with 2."""
+
+
+class PluginError(EvoyardError):
+    """A plugin's own code is at fault."""
+
+
+class Notice(UserWarning):
+    """Something that the user should know, although the work goes on."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """Return a sentence with the choice nearest to a misspelt word, or with all the choices."""
+    known = sorted(choices)
+    if nearest := get_close_matches(word.lower(), known, n=1):
+        return f"Did you mean '{nearest[0]}'?"
+    return f"Choose from: {', '.join(known)}." if known else "There is nothing to choose from."
+
+
+@contextlib.contextmanager
+def blaming(culprit: str) -> Iterator[None]:
+    """Turn an exception from someone's code into a message that names it, and their line."""
+    try:
+        yield
+    except EvoyardError:
+        raise
+    except Exception as error:
+        raise PluginError(f"{culprit} raised {explain(error)}") from error
+
+
+def explain(error: BaseException) -> str:
+    """Describe an exception, with the last line outside Evoyard that it passed through."""
+    summary = f"{type(error).__name__}: {error}"
+    host = str(Path(__file__).parent) + os.sep
+    frames = traceback.extract_tb(error.__traceback__)
+    foreign = [f for f in frames if not f.filename.startswith((host, "<frozen", contextlib.__file__))]
+    own = [frame for frame in foreign if "site-packages" not in frame.filename] or foreign
+    if not own:
+        return summary
+    return f"{summary}\n  at {own[-1].filename}:{own[-1].lineno}: {own[-1].line}".rstrip(": ")

@@ -1,0 +1,33 @@
+"""Reading what users typed, and writing so that a crash leaves the old file or the new one."""
+
+import os
+import secrets
+from pathlib import Path
+
+from evoyard.errors import InputError
+
+PARTIAL = ".partial"
+
+
+def read_text(path: Path) -> str:
+    """Read a UTF-8 file, with or without a byte-order mark."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8 text. Save it with the UTF-8 encoding.") from error
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}.") from error
+
+
+def write_atomically(path: Path, content: bytes, durable: bool = False) -> None:
+    """Replace a file in one step. A durable file also survives a power cut."""
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL}")
+    try:
+        with draft.open("wb") as file:
+            file.write(content)
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,8 @@
+"""Turns plain Python functions into cached machine code.
+
+`bind` is the way in. Only `compiler` imports numba, and only when the cache has no answer.
+"""
+
+from evoyard.jit.binding import Kernel, KernelError, bind, callback, compiling
+
+__all__ = ["Kernel", "KernelError", "bind", "callback", "compiling"]

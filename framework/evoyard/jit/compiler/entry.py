@@ -1,0 +1,98 @@
+"""Gives a compiled function the entry point that all kernels share: a frame and two integers."""
+
+from collections.abc import Callable, Iterator
+from itertools import count
+from typing import Any
+
+from llvmlite import ir
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.errors import TypingError
+from numba.core.registry import cpu_target
+
+from evoyard.errors import PluginError
+from evoyard.jit import machine
+from evoyard.jit.binding import FAILED
+from evoyard.jit.compiler import functions
+from evoyard.jit.compiler.constants import constant, type_of
+from evoyard.jit.compiler.diagnosis import describe
+from evoyard.jit.compiler.kinds import (
+    F32,
+    I32,
+    I64,
+    INT,
+    KERNEL,
+    KERNEL_FUNCTION,
+    REAL,
+    Record,
+    View,
+    narrow,
+    structure,
+)
+from evoyard.jit.compiler.linking import link
+from evoyard.jit.compiler.views import Strided
+from evoyard.jit.slots import ArraySlot, Constant, KernelSlot, NumberSlot, RecordSlot, Slot
+
+
+def compile_kernel(function: Callable[..., int], slots: tuple[Slot, ...]) -> machine.Build:
+    """Compile `function(*slots, first, second)` to machine code."""
+    with global_compiler_lock:
+        functions.forget_plugins()
+        try:
+            kinds = (*map(_type_of, slots), INT, INT)
+            body = functions.specialize(function, kinds)
+        except TypingError as error:
+            raise PluginError(f"Cannot compile {describe(error)}") from None
+        return link(_entry(body, slots))
+
+
+def _type_of(slot: Slot) -> Any:
+    match slot:
+        case NumberSlot():
+            return REAL if slot.real else INT
+        case ArraySlot():
+            return View(REAL if slot.real else INT, slot.axes, guarded=slot.guarded)
+        case KernelSlot():
+            return KERNEL
+        case RecordSlot():
+            fields = {n: _type_of(s) for n, s in slot.fields if not isinstance(s, Constant)}
+            constants = {n: s.value for n, s in slot.fields if isinstance(s, Constant)}
+            return Record(slot.owner, fields, constants)
+    return narrow(type_of(slot.value))
+
+
+def _unpack(context: Any, builder: Any, slot: Slot, words: Iterator[Any]) -> Any:
+    kind = _type_of(slot)
+    match slot:
+        case NumberSlot(real=True):
+            return builder.fptrunc(builder.bitcast(next(words), ir.DoubleType()), F32)
+        case NumberSlot():
+            return builder.trunc(next(words), I32)
+        case ArraySlot():
+            data = builder.inttoptr(next(words), I32.as_pointer())
+            geometry = (next(words) if size is None else I64(size) for size in slot.geometry)
+            shape = [builder.trunc(next(geometry), I32) for _ in range(slot.axes)]
+            strides = [next(geometry) for _ in range(slot.axes)]
+            return Strided(data, shape, strides).value(context, builder, kind)
+        case KernelSlot():
+            return structure(context, builder, kind, [next(words), next(words)])
+        case RecordSlot():
+            passed = [inner for _, inner in slot.fields if not isinstance(inner, Constant)]
+            fields = [_unpack(context, builder, inner, words) for inner in passed]
+            return structure(context, builder, kind, fields)
+    return constant(context, builder, kind, slot.value)
+
+
+def _entry(body: functions.Function, slots: tuple[Slot, ...]) -> functions.Library:
+    context, library = cpu_target.target_context, functions.Library()
+    module = library.create_ir_module("entry")
+    entry = ir.Function(module, KERNEL_FUNCTION, machine.ENTRY)
+    builder = ir.IRBuilder(entry.append_basic_block())
+    frame, *integers = entry.args
+    words = (builder.load(builder.gep(frame, [I32(index)])) for index in count())
+    values = [_unpack(context, builder, slot, words) for slot in slots]
+    with context.push_code_library(library):
+        status, result = body.attempt(context, builder, [*values, *integers])
+    result = context.cast(builder, result, body.result, INT)
+    builder.ret(builder.select(status.is_error, I32(FAILED), result))
+    library.add_ir_module(module)
+    return library

@@ -1,0 +1,81 @@
+"""The loops over lanes."""
+
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+from numba.core.errors import TypingError
+
+from evoyard.jit import lanes, machine
+from evoyard.jit.compiler import metadata
+from evoyard.jit.compiler.diagnosis import describe
+from evoyard.jit.compiler.functions import call, specialize
+from evoyard.jit.compiler.kinds import BOOL, I32, INT, Known, Lanes, narrow, structure
+from evoyard.jit.compiler.rules import Emitted, rule
+
+
+@rule(range)
+def _range(*limits: Any) -> Emitted | None:
+    if any(narrow(limit) != INT for limit in limits):
+        return None
+    signature = types.range_state32_type(*[INT] * len(limits))
+
+    def emit(context: Any, builder: Any, *values: Any) -> Any:
+        values = tuple(context.cast(builder, *pair, INT) for pair in zip(values, limits, strict=True))
+        return context.get_function(range, signature)(builder, values)
+
+    return Emitted(signature.return_type, emit)
+
+
+@rule(lanes.each_lane)
+def _each_lane(body: Known, count: Any, *arguments: Any, remark: str | None = None) -> Emitted:
+    function = specialize(body.value, (INT, *map(narrow, arguments)))
+
+    def emit(context: Any, builder: Any, _: Any, wanted: Any, *values: Any) -> Any:
+        library = context.active_code_library
+        library.remarks += [remark] if remark else []
+        spare = cgutils.add_global_variable(builder.module, I32, metadata.SPARE_LANES)
+        spare.global_constant = True
+        extra = builder.load(spare)
+        end = builder.and_(builder.add(wanted, extra), builder.not_(extra))
+        hits, faults = (cgutils.alloca_once_value(builder, I32(0)) for _ in range(2))
+        with cgutils.for_range(builder, end) as loop:
+            status, result = function.attempt(context, builder, [loop.index, *values])
+            status.code.set_metadata("llvm.access.group", metadata.LANE_ACCESS)
+            # Leaving at the first exception would keep the loop from vectorizing.
+            real = builder.icmp_signed("<", loop.index, wanted)
+            failed = builder.zext(builder.and_(status.is_error, real), I32)
+            builder.store(builder.or_(builder.load(faults), failed), faults)
+            if function.result != types.none:
+                hit = builder.and_(context.cast(builder, result, function.result, BOOL), real)
+                builder.store(builder.add(builder.load(hits), builder.zext(hit, I32)), hits)
+            latch = builder.block
+        latch.terminator.set_metadata("llvm.loop", metadata.LANE_LOOP)
+        with cgutils.if_unlikely(builder, cgutils.is_not_null(builder, builder.load(faults))):
+            context.call_conv.return_exc(builder)
+        return builder.load(hits)
+
+    return Emitted(INT, emit)
+
+
+@rule(lanes.each_pack)
+def _each_pack(body: Known, count: Any, *arguments: Any) -> Emitted:
+    # Four registers to a number hide the latency of a chain of neurons. Narrow packs finish off.
+    widths = sorted({4 * machine.vector_floats(), lanes.GRAIN}, reverse=True)
+    try:
+        bodies = [call(body.value, Lanes(width), *arguments) for width in widths]
+    except TypingError as error:
+        return _each_lane(body, count, *arguments, remark=describe(error))
+
+    def emit(context: Any, builder: Any, _: Any, wanted: Any, *values: Any) -> Any:
+        done = cgutils.alloca_once_value(builder, I32(0))
+        for width, pack in zip(widths, bodies, strict=True):
+            slack = width // 2 if width > lanes.GRAIN else 0
+            limits = builder.load(done), builder.sub(wanted, I32(slack)), I32(width)
+            with cgutils.for_range_slice(builder, *limits, intp=I32) as (first, _):
+                group = structure(context, builder, Lanes(width), [first])
+                pack.emit(context, builder, group, *values)
+                builder.store(builder.add(first, I32(width)), done)
+        return I32(0)
+
+    return Emitted(INT, emit)

@@ -1,0 +1,126 @@
+"""Names code by everything that it can reach, so that a cache cannot serve a stale kernel."""
+
+import dataclasses
+import hashlib
+from enum import Enum
+from functools import cache, lru_cache
+from importlib.metadata import version
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+# Code from these packages changes only with `toolchain()`.
+LIBRARIES = {"builtins", "math", "numpy", "numba", "operator", "_operator", "pydantic", "typing"}
+PLAIN = (type(None), bool, int, float, str, bytes, np.generic, np.dtype, range, type(...))
+
+
+@cache
+def toolchain() -> bytes:
+    """Digest what turns a function into machine code: our compiler and its libraries."""
+    digest = hashlib.sha256(repr([version(name) for name in ("numba", "llvmlite")]).encode())
+    host = Path(__file__).parents[1]
+    for path in sorted([*host.glob("jit/**/*.py"), *host.glob("kit/*.py")]):
+        digest.update(path.read_bytes())
+    return digest.digest()
+
+
+def from_library(value: Any) -> bool:
+    """Say whether a module, class or function belongs to one of `LIBRARIES`."""
+    module = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None)
+    return (module or "").partition(".")[0] in LIBRARIES
+
+
+@lru_cache(maxsize=4096)
+def _read(code: CodeType) -> tuple[bytes, tuple[str, ...]]:
+    """Digest a code object, and list the globals and attributes that it mentions."""
+    names, constants = list(code.co_names), []
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            constant, inner = _read(constant)
+            names += inner
+        constants.append(sorted(map(repr, constant)) if type(constant) is frozenset else constant)
+    facts = (code.co_code, code.co_names, code.co_varnames, code.co_argcount, constants)
+    return hashlib.sha256(repr(facts).encode()).digest(), tuple(names)
+
+
+class Fingerprint:
+    """A digest of values, and of the code, globals, closures and attributes that they reach."""
+
+    def __init__(self, *values: Any) -> None:
+        self.names = {"__contains__", "__len__"}
+        self._digest = hashlib.sha256()
+        self._seen: dict[int, tuple[int, Any]] = {}
+        self._holders: list[tuple[Any, set[str]]] = []
+        for value in values:
+            self.add(value)
+
+    def add(self, value: Any) -> None:
+        """Take in one more value."""
+        self._visit(value)
+        # A module or class counts for those of its attributes that any reached code mentions.
+        while unread := [(h, read) for h, read in self._holders if len(read) < len(self.names)]:
+            for holder, read in unread:
+                members = _members(holder)
+                for name in sorted(self.names - read):
+                    read.add(name)
+                    if name in members:
+                        self._note(holder.__qualname__ if isinstance(holder, type) else "", name)
+                        self._visit(members[name])
+
+    def hexdigest(self) -> str:
+        """Return the digest of all that was added."""
+        return self._digest.hexdigest()[:40]
+
+    def _note(self, *facts: Any) -> None:
+        self._digest.update(repr(facts).encode())
+
+    def _visit(self, value: Any) -> None:
+        value = getattr(value, "py_func", value) if callable(value) else value
+        if isinstance(value, Enum):
+            self._visit(value.value)
+        elif isinstance(value, PLAIN):
+            self._note(value)
+        elif isinstance(value, np.ndarray):
+            self._note(value.dtype, value.shape, hashlib.sha256(value.tobytes()).digest())
+        elif isinstance(value, tuple | list):
+            self._note(len(value))
+            for item in (*value, type(value)) if hasattr(value, "_fields") else value:
+                self._visit(item)
+        elif isinstance(value, staticmethod):
+            self._visit(value.__func__)
+        elif isinstance(value, FunctionType | ModuleType | type):
+            self._visit_code(value)
+        elif dataclasses.is_dataclass(value):
+            self._visit([type(value).__name__, *vars(value).items()])
+        else:
+            # The compiler reads nothing from any other object, apart from a built-in's identity.
+            self._note(type(value).__name__, getattr(value, "__name__", None))
+
+    def _visit_code(self, value: Any) -> None:
+        if id(value) in self._seen:
+            self._note("again", self._seen[id(value)][0])
+            return
+        self._seen[id(value)] = len(self._seen), value
+        if from_library(value):
+            self._note(getattr(value, "__module__", None), value.__name__)
+        elif isinstance(value, FunctionType):
+            digest, names = _read(value.__code__)
+            self.names.update(names)
+            self._note(digest)
+            self._visit(value.__defaults__)
+            self._visit(sorted((value.__kwdefaults__ or {}).items()))
+            self._visit([cell.cell_contents for cell in value.__closure__ or ()])
+            self._visit([(n, value.__globals__[n]) for n in names if n in value.__globals__])
+        else:
+            self._visit(getattr(value, "_fields", ()))
+            self._visit(list(getattr(value, "_field_defaults", {}).items()))
+            self._holders.append((value, set()))
+
+
+def _members(holder: Any) -> dict[str, Any]:
+    if isinstance(holder, ModuleType):
+        return {} if holder.__name__ == "evoyard" else vars(holder)
+    owners = [owner for owner in reversed(holder.__mro__) if not from_library(owner)]
+    return {name: member for owner in owners for name, member in vars(owner).items()}

@@ -1,0 +1,51 @@
+"""How engine code addresses SIMD lanes. These are the meanings; the compiler has the fast forms.
+
+Whatever differs between episodes is kept in columns: 2-D arrays whose last axis is the lane.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from evoyard.arrays import Array
+
+LANES = 128
+"""Episodes in flight on one thread. More would not stay in the first-level cache."""
+
+GRAIN = 16
+"""Vector code runs lanes in multiples of this, so it may run past the last one asked for."""
+
+
+def columns(rows: int, lanes: int, dtype: type = np.float32) -> Array:
+    """Allocate zeroed columns that start on a cache line."""
+    memory: Array = np.zeros(rows * lanes + GRAIN, dtype)
+    start = -memory.ctypes.data % 64 // 4
+    return memory[start : start + rows * lanes].reshape(rows, lanes)
+
+
+def at(array: Array, lane: int) -> Array:
+    """Return one lane of some columns. A 1-D array is shared by all lanes."""
+    return array if array.ndim == 1 else array[..., lane]
+
+
+def floats(words: Array) -> Array:
+    """Read and write 32-bit words as floats."""
+    return words.view(np.float32)
+
+
+def each_lane(body: Callable[..., Any], lanes: int, *arguments: Any) -> int:
+    """Call `body(lane, *arguments)` for each lane and count the true results.
+
+    Lanes must not touch each other's data: LLVM is told so, and vectorizes the loop.
+    """
+    return sum(bool(body(lane, *arguments)) for lane in range(lanes))
+
+
+def each_pack(body: Callable[..., None], lanes: int, *arguments: Any) -> int:
+    """Like `each_lane`, for a body with long loops of its own.
+
+    Compiled, the body gets many lanes at once, and each of its numbers is a SIMD vector. A body
+    that branches on such a number is compiled as `each_lane` would.
+    """
+    return each_lane(body, lanes, *arguments)

@@ -1,0 +1,50 @@
+"""This CPU, and the loading of machine code onto it."""
+
+import threading
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import llvmlite.binding as llvm
+
+ENTRY = "evoyard_kernel"
+LOCK = threading.RLock()
+"""Held while compiling or loading: neither numba's nor LLVM's global state is thread-safe."""
+
+
+@dataclass(frozen=True)
+class Build:
+    """A compiled kernel. `scalar_reason` says why it does not use SIMD lanes, if it does not."""
+
+    code: bytes
+    scalar_reason: str | None
+
+
+@cache
+def processor() -> tuple[str, str]:
+    """Return LLVM's name for this CPU, and its features."""
+    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
+def vector_floats() -> int:
+    """Return how many floats one SIMD register holds."""
+    features = processor()[1].split(",")
+    return 16 if "+avx512f" in features else 8 if "+avx" in features else 4
+
+
+def target_machine() -> Any:
+    """Return a new code generator for this CPU."""
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    name, features = processor()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(name, features, opt=3, codemodel="jitdefault", jit=True)
+
+
+def load(build: Build) -> tuple[int, Any]:
+    """Return a kernel's address, and the object that keeps it in memory."""
+    # An engine of its own gives each kernel its own symbols.
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), target_machine())
+    engine.add_object_file(llvm.ObjectFileRef.from_data(build.code))
+    engine.finalize_object()
+    return engine.get_function_address(ENTRY), engine

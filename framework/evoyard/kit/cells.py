@@ -1,0 +1,47 @@
+"""A set of grid cells that a task can keep in its state."""
+
+import numpy as np
+
+from evoyard.kit.numbers import count_bits, where, wrap
+
+# Up to this many words, visiting them all is faster than addressing one on each SIMD lane.
+SCANNED_WORDS = 16
+
+
+class CellSet:
+    """A set of the integers from 0 to `cells` - 1, used like Python's `set`."""
+
+    def __init__(self, cells: int) -> None:
+        self.words = np.zeros((cells + 31) // 32, np.int32)
+
+    def __contains__(self, cell: int) -> bool:
+        if len(self.words) > SCANNED_WORDS:
+            word = int(self.words[cell >> 5])
+        else:
+            word = int(self.words[0])
+            for index in range(1, len(self.words)):
+                word = where(cell >= 32 * index, int(self.words[index]), word)
+        return word & (1 << (cell & 31)) != 0
+
+    def __len__(self) -> int:
+        count = 0
+        for index in range(len(self.words)):
+            count += count_bits(self.words[index])
+        return count
+
+    def add(self, cell: int) -> None:
+        """Put a cell in the set."""
+        self._change(cell, -1)
+
+    def discard(self, cell: int) -> None:
+        """Take a cell out of the set, if it is there."""
+        self._change(cell, 0)
+
+    def _change(self, cell: int, fill: int) -> None:
+        bit = 1 << (cell & 31)
+        if len(self.words) > SCANNED_WORDS:
+            self.words[cell >> 5] = wrap(int(self.words[cell >> 5]) & ~bit | fill & bit)
+        else:
+            for index in range(len(self.words)):
+                word = int(self.words[index])
+                self.words[index] = where(cell >> 5 == index, wrap(word & ~bit | fill & bit), word)

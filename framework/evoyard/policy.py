@@ -1,0 +1,67 @@
+"""A trained policy, to use in a program of your own."""
+
+from functools import cached_property
+from typing import Any
+
+from evoyard.arrays import Array
+from evoyard.engine.brain import Brain, Parameters
+from evoyard.engine.mind import Mind, Wiring
+from evoyard.engine.seeds import Purpose, Seeds, as_words
+from evoyard.errors import InputError
+from evoyard.jit import Kernel
+
+
+class Policy:
+    """A controller, a head and their parameters. From a function's run, only the parameters."""
+
+    def __init__(self, brain: Brain | None, values: Parameters) -> None:
+        self.brain, self.values = brain, values
+
+    def __repr__(self) -> str:
+        parts = f"{self.brain.controller.name} + {self.brain.head.name}, " if self.brain else ""
+        return f"<Policy: {parts}{len(self.parameters)} parameters>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Policy, (self.brain, self.values)
+
+    @property
+    def parameters(self) -> Array:
+        """The trained numbers, as one vector."""
+        return self.values.vector
+
+    def sha256(self) -> str:
+        """Digest the bytes of the parameters."""
+        return self.values.sha256()
+
+    def reset(self, seed: int | None = None) -> None:
+        """Start an episode: clear the memory. A seed restarts a head's random choices."""
+        wiring = self._running[0]
+        wiring.memory[...] = 0
+        if seed is not None:
+            _seed(wiring, seed)
+
+    def act(self, observation: Any, agent: int = 0) -> Any:
+        """Return an agent's action, in the form that the task's action space has."""
+        _, inputs, decide, action, brain = self._running
+        values = brain.observations.flatten(observation)
+        if len(values) != len(inputs):
+            raise InputError(f"This policy observes {len(inputs)} numbers, not {len(values)}.")
+        if not 0 <= agent < brain.agents:
+            raise InputError(f"This policy has agents 0 to {brain.agents - 1}, not {agent}.")
+        inputs[...] = values
+        decide(0, agent)
+        return brain.actions.decode(action)
+
+    @cached_property
+    def _running(self) -> tuple[Wiring, Array, Kernel, Array, Brain]:
+        if self.brain is None:
+            raise InputError("A function's solution does not act. Read it from `parameters`.")
+        wiring = Wiring(self.brain)
+        mind = Mind(self.brain, wiring, rows=len(self.values.weights))
+        mind.take(self.values)
+        _seed(wiring, 0)
+        return wiring, wiring.observation[:, 0], mind.decide, wiring.action[:, 0], self.brain
+
+
+def _seed(wiring: Wiring, seed: int) -> None:
+    wiring.dice[...] = as_words(Seeds(seed).episodes(Purpose.DISPLAY, 1))

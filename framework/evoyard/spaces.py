@@ -1,0 +1,197 @@
+"""What a task shows to an agent, and what it accepts from one."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from evoyard.arrays import Array
+
+MOST_JOINT_ACTIONS = 64
+UNBOUNDED = 1e6  # Environments often write the largest float where they mean no bound.
+
+
+class Box:
+    """A vector of numbers between `low` and `high`, which may be infinite.
+
+    `levels` says that each number takes only so many evenly spaced values.
+    """
+
+    def __init__(
+        self,
+        low: ArrayLike,
+        high: ArrayLike,
+        size: int | Sequence[int] | None = None,
+        levels: ArrayLike = 0,
+        names: Sequence[str] = (),
+        integer: bool = False,
+    ) -> None:
+        implied = np.broadcast(low, high).shape or (len(names) or 1,)
+        self.shape = tuple(np.atleast_1d(implied if size is None else size).astype(int).tolist())
+        self.low, self.high, self.levels = (
+            np.broadcast_to(np.asarray(values, float), self.shape).ravel()
+            for values in (low, high, levels)
+        )
+        if not (self.low <= self.high).all():
+            raise ValueError(f"a Box needs low <= high, not {low} and {high}")
+        self.size, self.names, self.integer = len(self.low), tuple(names), integer
+
+    def __repr__(self) -> str:
+        return f"Box of {self.size}"
+
+    @property
+    def bounded(self) -> Array:
+        """Which numbers have both of their bounds."""
+        return (self.low > -UNBOUNDED) & (self.high < UNBOUNDED)
+
+    def flatten(self, value: Any) -> Array:
+        """Return an observation as a controller's inputs."""
+        return np.asarray(value).ravel()
+
+    def inputs(self) -> "Inputs":
+        """Describe what `flatten` gives."""
+        return Inputs(self, tuple(range(self.size)))
+
+    def flat(self) -> "Box | Discrete":
+        """Return the space in which a head chooses, for this space of actions."""
+        return self
+
+    def decode(self, choice: Any) -> Any:
+        """Return the action that a head's choice stands for."""
+        values = np.array(choice, np.float32).reshape(self.shape)
+        return np.rint(values).astype(int) if self.integer else values
+
+    def describe(self) -> dict[str, Any]:
+        """Return plain data for `restore`."""
+        bounds = {n: getattr(self, n).reshape(self.shape).tolist() for n in ("low", "high", "levels")}
+        return {"space": "box", **bounds, "names": self.names, "integer": self.integer}
+
+
+@dataclass(frozen=True)
+class Discrete:
+    """One of `count` choices. `idle` is the action that does nothing, if there is one."""
+
+    count: int
+    names: Sequence[str] = ()
+    idle: int | None = None
+    start: int = 0
+
+    def __post_init__(self) -> None:
+        if self.count < 1:
+            raise ValueError(f"a Discrete needs at least one choice, not {self.count}")
+
+    def __repr__(self) -> str:
+        return f"Discrete({self.count})"
+
+    @property
+    def active(self) -> list[int]:
+        """The actions that do something."""
+        return [action for action in range(self.count) if action != self.idle]
+
+    def flatten(self, value: Any) -> Array:
+        """Return an observation as a controller's inputs: one for each choice."""
+        flags = np.zeros(self.count, np.float32)
+        flags[int(value) - self.start] = 1
+        return flags
+
+    def inputs(self) -> "Inputs":
+        """Describe what `flatten` gives."""
+        return Inputs(Box(0, 1, self.count, levels=2), (0,) * self.count)
+
+    def flat(self) -> "Box | Discrete":
+        """Return the space in which a head chooses, for this space of actions."""
+        return self
+
+    def decode(self, choice: Any) -> Any:
+        """Return the action that a head's choice stands for."""
+        return int(choice[0]) + self.start
+
+    def describe(self) -> dict[str, Any]:
+        """Return plain data for `restore`."""
+        return {"space": "discrete", **vars(self), "names": tuple(self.names)}
+
+
+@dataclass(frozen=True)
+class Product:
+    """Several spaces at once: a dict with `keys`, an integer array of a `shape`, or a tuple."""
+
+    parts: Sequence["Space"]
+    keys: Sequence[Any] | None = None
+    shape: Sequence[int] | None = None
+
+    def flatten(self, value: Any) -> Array:
+        """Return an observation as a controller's inputs."""
+        if self.keys is not None:
+            value = [value[key] for key in self.keys]
+        items = value if self.shape is None else np.ravel(value)
+        return np.concatenate([part.flatten(x) for part, x in zip(self.parts, items, strict=True)])
+
+    def inputs(self) -> "Inputs":
+        """Describe what `flatten` gives."""
+        parts = [part.inputs() for part in self.parts]
+        groups: list[int] = []
+        for part in parts:
+            groups += [len(groups) + group for group in part.groups]
+        return Inputs(_join([part.box for part in parts]), tuple(groups))
+
+    def flat(self) -> Box | Discrete:
+        """Return one choice among all combinations where they are few, or else one vector."""
+        parts = [part.flat() for part in self.parts]
+        joint = math.prod(p.count if isinstance(p, Discrete) else math.inf for p in parts)
+        if joint <= MOST_JOINT_ACTIONS:
+            return Discrete(int(joint))
+        return _join([p if isinstance(p, Box) else Box(-1, 1, p.count) for p in parts])
+
+    def decode(self, choice: Any) -> Any:
+        """Return the action that a head's choice stands for."""
+        joint, items = isinstance(self.flat(), Discrete), []
+        for part in self.parts:
+            flat = part.flat()
+            if isinstance(flat, Box):
+                own, choice = choice[: flat.size], choice[flat.size :]
+            elif joint:
+                own, choice = [choice[0] % flat.count], [choice[0] // flat.count]
+            else:
+                own, choice = [np.argmax(choice[: flat.count])], choice[flat.count :]
+            items.append(part.decode(own))
+        if self.keys is not None:
+            return dict(zip(self.keys, items, strict=True))
+        return tuple(items) if self.shape is None else np.reshape(items, self.shape)
+
+    def describe(self) -> dict[str, Any]:
+        """Return plain data for `restore`."""
+        return {"space": "product", **vars(self), "parts": [p.describe() for p in self.parts]}
+
+
+Space = Box | Discrete | Product
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """A controller's inputs. Of those with the same number in `groups`, exactly one is 1."""
+
+    box: Box
+    groups: tuple[int, ...]
+
+    @property
+    def size(self) -> int:
+        """How many there are."""
+        return self.box.size
+
+
+def _join(boxes: list[Box]) -> Box:
+    low, high, levels = (
+        np.concatenate([getattr(box, name) for box in boxes]) for name in ("low", "high", "levels")
+    )
+    return Box(low, high, levels=levels)
+
+
+def restore(data: dict[str, Any]) -> Space:
+    """Rebuild a space from its description."""
+    fields = {key: value for key, value in data.items() if key != "space"}
+    if data["space"] == "product":
+        return Product(**{**fields, "parts": [restore(part) for part in data["parts"]]})
+    return Box(**fields) if data["space"] == "box" else Discrete(**fields)

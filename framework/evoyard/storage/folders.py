@@ -1,0 +1,94 @@
+"""Creating and locking the folders of runs and studies."""
+
+import itertools
+import re
+import secrets
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from evoyard.errors import EvoyardError, InputError
+from evoyard.files import PARTIAL, write_atomically
+
+LOCK = ".lock"
+
+
+def slug(label: str) -> str:
+    """Return a label as a harmless file name."""
+    return re.sub(r"[^\w.=+]+", "-", label).strip("-.")[:60] or "unnamed"
+
+
+def fresh_path(title: str) -> Path:
+    """Return a path under runs/ that nothing has yet."""
+    stem = f"{slug(title)}-{datetime.now().astimezone():%Y%m%d-%H%M%S}"
+    names = (f"{stem}-{secrets.token_hex(2)}" for _ in itertools.count())
+    return next(path for name in names if not (path := Path("runs", name)).exists())
+
+
+def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write files in order, by their paths within a folder."""
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(folder / name, content, durable=True)
+
+
+def create(path: Path, files: Mapping[str, bytes]) -> None:
+    """Make a folder that appears with all its first files, or not at all. An empty one is used."""
+    taken = InputError(
+        f"{path} already holds something, and is never overwritten. Choose another folder, or "
+        f"continue it with `evoyard resume {path}`."
+    )
+
+    def is_empty() -> bool:
+        return path.is_dir() and all(entry.name == LOCK for entry in path.iterdir())
+
+    if path.exists():
+        if not is_empty():
+            raise taken
+        with writing(path), locked(path):
+            if not is_empty():
+                raise taken
+            write_files(path, files)
+        return
+    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL}")
+    try:
+        with writing(path):
+            write_files(draft, files)
+            try:
+                draft.rename(path)
+            except OSError:
+                if path.exists():
+                    raise taken from None
+                raise
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Be the only writer of a folder. The lock ends with the process, however that ends."""
+    lock = FileLock(path / LOCK, blocking=False)
+    with writing(path):
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(f"{path} is in use by another process.") from None
+    try:
+        for leftover in path.glob(f".*{PARTIAL}"):
+            leftover.unlink()
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Within the block, a full disk or a missing permission becomes a message."""
+    try:
+        yield
+    except OSError as error:
+        raise EvoyardError(f"Cannot write {path}: {error.strerror}. What it held is intact.") from error

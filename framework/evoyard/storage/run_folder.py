@@ -1,0 +1,154 @@
+"""A run's folder. The checkpoint is the truth; the history and the policy are written from it."""
+
+import csv
+import hashlib
+import io
+import math
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from evoyard.config.draft import Draft, flatten
+from evoyard.config.schema import Config
+from evoyard.contracts.reporter import Record
+from evoyard.errors import InputError
+from evoyard.files import write_atomically
+from evoyard.policy import Policy
+from evoyard.registry import Registry, read_toml
+from evoyard.storage import folders
+from evoyard.storage.archive import read_json, reading, write_json
+from evoyard.storage.bundle import Bundle, code_digests, to_toml
+from evoyard.storage.checkpoint import read_checkpoint, write_checkpoint
+from evoyard.storage.policy_file import read_policy, write_policy
+from evoyard.training.progress import Progress
+from evoyard.training.result import Result
+
+CONFIG, HISTORY, CHECKPOINT, POLICY, RESULT = (
+    "config.toml", "history.csv", "checkpoint.npz", "policy.npz", "result.json"
+)
+FREE_TO_CHANGE = ("budget", "reporters", "format")
+
+
+class RunFolder:
+    """Reads and writes one run's files."""
+
+    def __init__(self, path: Path) -> None:
+        if not (path / CONFIG).is_file():
+            raise InputError(f"{path} is not a run's folder: it has no {CONFIG}.")
+        self.path = path
+        self._provenance: dict[str, Any] = {}
+        self._saved: tuple[Progress | None, list[Record]] = None, []
+
+    @classmethod
+    def create(cls, path: Path, config: Config) -> "RunFolder":
+        """Make the folder of a new run."""
+        bundle = Bundle.of(config)
+        folders.create(path, bundle.files)
+        folder = cls(path)
+        folder._provenance = _provenance(config, bundle)
+        folder._provenance["originals"] = {
+            name: os.path.relpath(original, path) for name, original in bundle.originals.items()
+        }
+        return folder
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether the run has reached the end of its budget."""
+        return (self.path / RESULT).is_file()
+
+    def draft(self) -> Draft:
+        """Return the stored config. Reading it runs no code."""
+        return Draft.read(self.path / CONFIG)
+
+    def local_code(self) -> list[Path]:
+        """List the copies of local code that using the config would run."""
+        return sorted(self.path.glob("plugins*/**/*.py"))
+
+    def reopen(self, config: Config) -> list[str]:
+        """Get ready to continue. Refuse if the run would change; return notes if it would not."""
+        self._provenance = now = _provenance(config, Bundle.of(config))
+        notes = []
+        if (self.path / CHECKPOINT).exists():
+            progress, history, then = read_checkpoint(self.path / CHECKPOINT)
+            with reading(self.path / CHECKPOINT):
+                facts, originals = dict(then["facts"]), dict(then.get("originals", {}))
+            if changed := [name for name, fact in facts.items() if now["facts"].get(name) != fact]:
+                raise InputError(
+                    f"Cannot resume {self.path}: {', '.join(changed)} changed since the checkpoint, "
+                    "and results would be mixed. Undo the change, or start a new run."
+                )
+            self._saved, now["originals"] = (progress, history), originals
+            for name, original in originals.items():
+                file = Path(os.path.normpath(self.path / original))
+                if file.is_file() and _sha256(file.read_bytes()) != facts.get(name):
+                    notes.append(f"{file} has changed. The run goes on with its own copy, {self.path / name}.")
+        return notes
+
+    def rewrite_budget(self, config: Config) -> None:
+        """Store the budget of a run that goes on."""
+        table = read_toml(self.path / CONFIG) | {"budget": config.budget.limits()}
+        with folders.writing(self.path):
+            (self.path / RESULT).unlink(missing_ok=True)
+            write_atomically(self.path / CONFIG, to_toml(table), durable=True)
+
+    def read_checkpoint(self) -> tuple[Progress | None, list[Record]]:
+        """Return the progress and the history that `reopen` found."""
+        return self._saved
+
+    def write_checkpoint(self, progress: Progress, history: Sequence[Record], policy: Policy | None) -> None:
+        """Save progress."""
+        with folders.writing(self.path):
+            write_checkpoint(self.path / CHECKPOINT, progress, history, self._provenance)
+            write_atomically(self.path / HISTORY, to_csv(Record._fields, history))
+            if policy:
+                write_policy(self.path / POLICY, policy)
+
+    def write_result(self, result: Result) -> None:
+        """Save the chosen policy, and last of all the file that says that the run is finished."""
+        with folders.writing(self.path):
+            write_policy(self.path / POLICY, result.policy)
+            write_json(self.path / RESULT, result.summary())
+
+    def read_policy(self, registry: Registry, advice: str = "") -> Policy:
+        """Return the best policy so far."""
+        if not (self.path / POLICY).exists():
+            raise InputError(f"{self.path} has no {POLICY} yet. Try `evoyard resume {self.path}`.")
+        return read_policy(self.path / POLICY, registry, advice)
+
+    def read_history(self) -> list[dict[str, Any]]:
+        """Return the rows saved so far."""
+        return [record._asdict() for record in read_checkpoint(self.path / CHECKPOINT)[1]]
+
+    def read_summary(self) -> dict[str, Any]:
+        """Return result.json, with NaN for the scores that were not finite."""
+        summary = read_json(self.path / RESULT)
+        with reading(self.path / RESULT):
+            summary["test_interval"] = tuple(math.nan if x is None else x for x in summary["test_interval"])
+            return summary | {k: math.nan for k in ("test_score", "train_score") if summary[k] is None}
+
+    def read_result(self, registry: Registry) -> Result:
+        """Return a finished run."""
+        summary, history, policy = self.read_summary(), self.read_history(), self.read_policy(registry)
+        with reading(self.path / RESULT):
+            return Result(**summary, history=history, policy=policy, folder=self.path)
+
+
+def to_csv(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> bytes:
+    """Return rows as the content of a CSV file."""
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(header)
+    writer.writerows(rows)
+    return text.getvalue().encode()
+
+
+def _provenance(config: Config, bundle: Bundle) -> dict[str, Any]:
+    """Note all that a resumed run must share with its checkpoint."""
+    settings = {k: v for k, v in Bundle().table(config).items() if k not in FREE_TO_CHANGE}
+    files = {name: _sha256(content) for name, content in bundle.files.items() if name != CONFIG}
+    return {"facts": dict(flatten(settings)) | files | code_digests(config)}
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -1,0 +1,34 @@
+"""How far a run has come. A `Progress` never changes, so an interrupt cannot leave half of one."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from evoyard.engine.brain import Parameters
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """Parameters that may become the saved policy, and how they scored."""
+
+    parameters: Parameters
+    iteration: int
+    train_score: float
+    validation_score: float = float("nan")
+
+
+@dataclass(frozen=True)
+class Progress:
+    """All that is needed to carry on, apart from the history."""
+
+    optimizer: dict[str, Any]
+    setup: dict[str, Any] = field(default_factory=dict)
+    """What the warm-up decided: the scaling, and the shape of a controller that grows."""
+    iteration: int = 0
+    evaluations: int = 0
+    steps: int = 0
+    seconds: float = 0.0
+    barren: int = 0
+    """How many iterations in a row had no finite score."""
+    contenders: tuple[Candidate, ...] = ()
+    """The last iteration's best, while they are not validated yet."""
+    champion: Candidate | None = None

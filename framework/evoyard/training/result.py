@@ -1,0 +1,93 @@
+"""What a finished run reports."""
+
+import json
+import math
+import platform
+from dataclasses import dataclass, field, fields
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evoyard.arrays import Array
+from evoyard.engine.brain import Parameters
+from evoyard.engine.scoring import Engine, evaluate_policy
+from evoyard.engine.seeds import Purpose, Seeds
+from evoyard.policy import Policy
+
+LIBRARIES = ("evoyard", "numpy", "numba", "llvmlite", "pyswarms", "deap", "cmaes")
+
+
+@dataclass(frozen=True)
+class Test:
+    """A policy's mean score over test episodes, with a 95% interval, and its mean metrics."""
+
+    test_score: float
+    test_interval: tuple[float, float]
+    test_episodes: int
+    metrics: dict[str, float]
+
+    def summary(self) -> dict[str, Any]:
+        """Return the figures as JSON holds them: None stands for what is not finite."""
+        figures = {f.name: getattr(self, f.name) for f in fields(self) if f.repr}
+        plain: dict[str, Any] = json.loads(json.dumps(figures), parse_constant=lambda _: None)
+        return plain
+
+
+@dataclass(frozen=True)
+class Result(Test):
+    """A finished run. `steps` are those of training alone, and `parameters` is a count."""
+
+    format: int
+    task: str
+    controller: str | None
+    optimizer: str
+    seed: int
+    train_score: float
+    validation_score: float
+    chosen_iteration: int
+    solved: bool | None
+    stopped_by: str
+    iterations: int
+    evaluations: int
+    steps: int
+    parameters: int
+    seconds: float
+    policy_sha256: str
+    versions: dict[str, str]
+    history: list[dict[str, Any]] = field(repr=False)
+    policy: Policy = field(repr=False)
+    folder: Path | None = field(repr=False)
+
+
+def put_to_test(engine: Engine, parameters: Parameters, seed: int, episodes: int) -> Test:
+    """Play a policy on a run's test episodes."""
+    seeds = Seeds(seed).episodes(Purpose.TEST, episodes)
+    outcome = evaluate_policy(engine, "test", parameters, seeds)
+    score, scores = float(outcome.scores[0]), outcome.episode_scores[0]
+    margin = half_interval(scores)
+    metrics = {name: float(values[0]) for name, values in outcome.metrics.items()}
+    return Test(score, (score - margin, score + margin), len(scores), metrics)
+
+
+def half_interval(scores: Array) -> float:
+    """Return half the width of Student's 95% interval for a mean."""
+    if len(scores) < 2:
+        return 0.0
+    if (freedom := len(scores) - 1) >= 60:
+        # Fisher's expansion is exact to four digits here, and saves importing scipy.
+        quantile = 1.959964 + 2.372272 / freedom + 2.822499 / freedom**2
+    else:
+        from scipy.special import stdtrit
+
+        quantile = float(stdtrit(freedom, 0.975))
+    with np.errstate(all="ignore"):
+        return quantile * float(scores.std(ddof=1)) / math.sqrt(len(scores))
+
+
+@cache
+def versions() -> dict[str, str]:
+    """Return the versions that a result can depend on."""
+    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}

@@ -1,0 +1,77 @@
+"""The program of a worker process. It ends when its parent does, however that ends."""
+
+import faulthandler
+import os
+import queue
+import signal
+import sys
+import threading
+import time
+from typing import IO, Any
+
+from evoyard import pulse
+from evoyard.errors import EvoyardError, explain
+from evoyard.workers import wire
+
+POLL_SECONDS = 0.2
+
+
+def main() -> None:
+    """Answer calls until the parent closes the pipe."""
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)  # What a user's code prints must not mix with the replies.
+    faulthandler.enable(replies)
+    inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(requests, inbox), daemon=True).start()
+    _watch(replies)
+    while True:
+        request = inbox.get()
+        try:
+            function, arguments = wire.decode(request)
+            reply: tuple[bool, Any] = True, function(*arguments)
+        except EvoyardError as error:
+            reply = False, error
+        except BaseException as error:
+            reply = False, EvoyardError(f"A worker process raised {explain(error)}")
+        sys.stdout.flush()
+        wire.send(replies, reply)
+
+
+def _listen(requests: IO[bytes], inbox: "queue.SimpleQueue[bytes]") -> None:
+    try:
+        while True:
+            inbox.put(wire.receive(requests))
+    except wire.ClosedError:
+        end_group(os.getpid())
+
+
+def _watch(replies: IO[bytes]) -> None:
+    """Keep postponing a deadline. It is enforced in C, so it works even if a hang holds the GIL."""
+    lock = threading.Lock()
+
+    def rearm() -> None:
+        with lock:
+            if pulse.patience is None:
+                faulthandler.cancel_dump_traceback_later()
+            else:
+                seconds = pulse.patience + POLL_SECONDS
+                faulthandler.dump_traceback_later(seconds, exit=True, file=replies)
+
+    def follow() -> None:
+        while True:
+            seen = pulse.beats
+            time.sleep(POLL_SECONDS)
+            if pulse.beats != seen:
+                rearm()
+
+    pulse.rearm = rearm
+    threading.Thread(target=follow, daemon=True).start()
+
+
+def end_group(leader: int) -> None:
+    """Kill a worker, and any processes that a user's code started in it."""
+    if hasattr(os, "killpg"):
+        os.killpg(leader, signal.SIGKILL)
+    else:
+        os.kill(leader, signal.SIGTERM)

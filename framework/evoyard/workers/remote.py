@@ -1,0 +1,91 @@
+"""An engine that divides its work among simulators in other processes."""
+
+import hashlib
+import pickle
+import threading
+from collections import OrderedDict
+from concurrent.futures import FIRST_EXCEPTION, Executor, wait
+from contextlib import suppress
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from evoyard.arrays import Array
+from evoyard.contracts.optimizer import Learner
+from evoyard.contracts.task import BaseTask
+from evoyard.engine.brain import Brain
+from evoyard.engine.school import Knowledge
+from evoyard.engine.simulator import Simulator
+from evoyard.errors import EvoyardError, InputError, PluginError
+from evoyard.workers.pool import WorkerLostError
+
+KEPT_SIMULATORS = 4
+_here = threading.local()
+
+
+class RemoteEngine:
+    """Passes each call on. How the work is divided changes no result."""
+
+    def __init__(self, task: BaseTask, brain: Brain | None, executor: Executor, workers: int) -> None:
+        self.task, self.brain = task, brain
+        self._executor, self._workers = executor, workers
+        try:
+            self._recipe = cloudpickle.dumps((task, brain))
+        except Exception as error:
+            raise InputError(
+                f"{task.label} cannot be sent to a worker process ({error}). Set task.isolate = false."
+            ) from error
+
+    def play(self, purpose: str, genomes: Array, kept: Array, seeds: Array, crowd: int, episodes: int) -> dict[str, Array]:
+        """See `Simulator.play`."""
+        axis = int(len(genomes) < min(self._workers, len(seeds)))
+        whole = seeds if axis else genomes
+        shares = np.array_split(whole, min(self._workers, len(whole)))
+        calls = [
+            (purpose, genomes if axis else share, kept, share if axis else seeds, crowd, episodes)
+            for share in shares
+        ]
+        parts = self._call("play", calls)
+        return {name: np.concatenate([part[name] for part in parts], axis) for name in parts[0]}
+
+    def teach(
+        self, learner: Learner, knowledge: Knowledge, seeds: Array, steps_before: int
+    ) -> tuple[Knowledge, dict[str, Array], Array]:
+        """See `Simulator.teach`."""
+        return self._call("teach", [(learner, knowledge, seeds, steps_before)])[0]  # type: ignore[no-any-return]
+
+    def sample(self, seed: int) -> Array:
+        """See `Simulator.sample`."""
+        return self._call("sample", [(seed,)])[0]  # type: ignore[no-any-return]
+
+    def close(self) -> None:
+        """Let the workers close their environments."""
+        with suppress(EvoyardError):
+            self._call("close", [()] * self._workers)
+
+    def _call(self, method: str, calls: list[tuple[Any, ...]]) -> list[Any]:
+        futures = [self._executor.submit(_serve, self._recipe, method, call) for call in calls]
+        done, _ = wait(futures, return_when=FIRST_EXCEPTION)
+        for error in filter(None, (future.exception() for future in done)):
+            if isinstance(error, WorkerLostError):
+                raise PluginError(f"{self.task.label} {error}") from None
+            if isinstance(error, EvoyardError):
+                raise error
+            raise PluginError(f"{self.task.label} failed on a worker: {error!r}") from error
+        return [future.result() for future in futures]
+
+
+def _serve(recipe: bytes, method: str, arguments: tuple[Any, ...]) -> Any:
+    """Answer a call, with the simulator that this worker's thread has kept for the recipe."""
+    simulators: OrderedDict[bytes, Simulator] = vars(_here).setdefault("simulators", OrderedDict())
+    key = hashlib.sha256(recipe).digest()
+    simulator = simulators.pop(key, None)
+    if method == "close":
+        return simulator and simulator.close()
+    simulator = simulator or Simulator(*pickle.loads(recipe))
+    result = getattr(simulator, method)(*arguments)  # One that fails is not used again.
+    simulators[key] = simulator
+    if len(simulators) > KEPT_SIMULATORS:
+        simulators.popitem(last=False)[1].close()
+    return result

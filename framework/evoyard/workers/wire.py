@@ -1,0 +1,34 @@
+"""Messages between a process and the workers that it started."""
+
+import pickle
+from typing import IO, Any
+
+import cloudpickle
+
+MARK = b"\0"  # Anything else on the pipe is a dying worker's stack trace.
+
+
+class ClosedError(Exception):
+    """The other end is gone. The argument is whatever text it left."""
+
+
+def send(pipe: IO[bytes], message: Any) -> None:
+    """Write one message. Lambdas and classes from a notebook travel by value."""
+    body = cloudpickle.dumps(message)
+    pipe.write(MARK + len(body).to_bytes(8, "little") + body)
+    pipe.flush()
+
+
+def receive(pipe: IO[bytes]) -> bytes:
+    """Read one message, still encoded."""
+    if (mark := pipe.read(1)) != MARK:
+        raise ClosedError((mark + pipe.read()).decode(errors="replace"))
+    length = int.from_bytes(pipe.read(8), "little")
+    if not length or len(body := pipe.read(length)) < length:
+        raise ClosedError("")
+    return body
+
+
+def decode(body: bytes) -> Any:
+    """Return the content of a message."""
+    return pickle.loads(body)

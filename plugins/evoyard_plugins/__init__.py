@@ -1,0 +1,26 @@
+"""The built-in controllers, heads, optimizers and reporters."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from evoyard import hookimpl
+from evoyard_plugins.controllers import mlp, recurrent, sofnn, table
+from evoyard_plugins.heads import apdf, direct, softmax
+from evoyard_plugins.optimizers import cma, de, es, ga, pso, random_search, sga, temporal_difference
+
+
+@hookimpl
+def evoyard_components() -> list[type]:
+    """Offer the components."""
+    return [
+        *(mlp.Mlp, recurrent.Recurrent, sofnn.Sofnn, table.Table),
+        *(direct.Exclusive, direct.Argmax, direct.Bounded, softmax.Softmax, apdf.Apdf),
+        *(cma.Cmaes, de.De, es.Es, ga.Ga, pso.Pso, random_search.RandomSearch),
+        *(sga.Sga, temporal_difference.QLearning, temporal_difference.Sarsa),
+    ]
+
+
+@hookimpl
+def evoyard_presets() -> Mapping[str, Path]:
+    """Offer the defaults that lie under every config."""
+    return {"defaults": Path(__file__).with_name("defaults.toml")}

@@ -1,0 +1,1 @@
+"""Heads: from outputs to an action."""

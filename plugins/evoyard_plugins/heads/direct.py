@@ -1,0 +1,91 @@
+"""Heads that draw nothing at random."""
+
+import math
+
+import numpy as np
+
+from evoyard import Array, Box, Discrete, Head, Output, Random, clip
+
+
+def require_discrete(actions: Box | Discrete) -> Discrete:
+    """Refuse continuous actions."""
+    if not isinstance(actions, Discrete):
+        raise ValueError("it needs discrete actions. For a Box, use a search, or the head 'apdf'")
+    return actions
+
+
+def one_each(actions: Discrete, chosen: list[int] | range) -> list[Output]:
+    """Return an output for each of some actions."""
+    return [Output(actions.names[a] if actions.names else f"action {a}") for a in chosen]
+
+
+class Exclusive(Head):
+    """Moutarde's motors: one is active above zero, and the agent acts only if exactly one is."""
+
+    name = "exclusive"
+
+    @classmethod
+    def is_default_for(cls, actions: Box | Discrete) -> bool:
+        return isinstance(actions, Discrete) and actions.idle is not None
+
+    @property
+    def idle(self) -> int:
+        return self.actions.idle
+
+    def outputs(self) -> list[Output]:
+        if require_discrete(self.actions).idle is None:
+            raise ValueError("it needs an idle action. Use the head 'argmax'")
+        return one_each(self.actions, self.actions.active)
+
+    def choose(self, outputs: Array, rng: Random, action: Array) -> None:
+        active, chosen = 0, self.idle
+        for motor in range(len(outputs)):
+            if outputs[motor] > 0:
+                active, chosen = active + 1, motor + (motor >= self.idle)
+        action[0] = chosen if active == 1 else self.idle
+
+
+class Argmax(Head):
+    """The action with the highest output."""
+
+    name = "argmax"
+
+    @classmethod
+    def is_default_for(cls, actions: Box | Discrete) -> bool:
+        return isinstance(actions, Discrete) and actions.idle is None
+
+    def outputs(self) -> list[Output]:
+        return one_each(require_discrete(self.actions), range(self.actions.count))
+
+    def choose(self, outputs: Array, rng: Random, action: Array) -> None:
+        chosen, highest = 0, outputs[0]
+        for candidate in range(1, len(outputs)):
+            if outputs[candidate] > highest:
+                chosen, highest = candidate, outputs[candidate]
+        action[0] = chosen
+
+
+class Bounded(Head):
+    """Continuous actions, squashed into their bounds by tanh. Unbounded ones are the outputs."""
+
+    name = "bounded"
+
+    @classmethod
+    def is_default_for(cls, actions: Box | Discrete) -> bool:
+        return isinstance(actions, Box)
+
+    @property
+    def ends(self) -> Array:
+        return np.stack([self.actions.low, self.actions.high, self.actions.bounded], axis=1)
+
+    def outputs(self) -> list[Output]:
+        if not isinstance(self.actions, Box):
+            raise ValueError("it needs continuous actions. Use the head 'argmax'")
+        names = self.actions.names or [f"action {i}" for i in range(self.actions.size)]
+        return [Output(name) for name in names]
+
+    def choose(self, outputs: Array, rng: Random, action: Array) -> None:
+        for i in range(len(action)):
+            low, high, is_bounded = self.ends[i, 0], self.ends[i, 1], self.ends[i, 2] > 0
+            squashed = (low + high) / 2 + (high - low) / 2 * math.tanh(outputs[i])
+            action[i] = clip(squashed if is_bounded else outputs[i], low, high)

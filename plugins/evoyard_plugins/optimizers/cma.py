@@ -1,0 +1,109 @@
+"""CMA-ES, on the `cmaes` library."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+
+from evoyard import Array, InputError, Search, Size, State, option, population_option
+from evoyard_plugins.optimizers.libraries import private, single_threaded_blas
+
+FULL_UP_TO, MOST_FULL = 200, 2000  # Dimensions: by default, and at all.
+MOST_GROWTH = 16  # Of the population, over all restarts.
+CARRIED = ("mean", "sigma", "C", "p_sigma", "pc", "g", "funhist_values")
+
+
+class Cmaes(Search):
+    """Samples a Gaussian, and adapts its mean, step size and covariance to the better samples.
+
+    It works in units of half the starting range. It restarts elsewhere when it has converged, or
+    when its step size has run away, as it does where the score ignores the scale of the weights.
+    """
+
+    name = "cmaes"
+
+    population: Size | None = population_option(None, "By default 4 + 3 ln(dimensions).", least=4)
+    sigma: float = option(0.3, "The first step size, as a share of half the starting range.", gt=0)
+    covariance: Literal["auto", "full", "diagonal"] = option(
+        "auto", f"Auto is full up to {FULL_UP_TO} dimensions."
+    )
+    restarts: bool = option(True, "Otherwise it starts again from where it stands.")
+    growth: float = option(2.0, "Multiplies a default population at each restart.", ge=1, le=10)
+
+    @property
+    def is_diagonal(self) -> bool:
+        wanted = self.covariance == "diagonal" or (self.covariance == "auto" and self.space.dimensions > FULL_UP_TO)
+        return wanted and self.space.dimensions > 1
+
+    @property
+    def usual_population(self) -> int:
+        return self.population or 4 + int(3 * math.log(self.space.dimensions))
+
+    def start(self, rng: np.random.Generator) -> State:
+        if not self.is_diagonal and self.space.dimensions > MOST_FULL:
+            raise InputError(f"optimizer.covariance = 'full' is for {MOST_FULL} dimensions at most.")
+        state = State()
+        self.begin(state, np.zeros(self.space.dimensions), self.usual_population)
+        return state
+
+    def begin(self, state: State, mean: Array, population: int) -> None:
+        """Start, or start again."""
+        strategy = self.strategy(mean, population)
+        strategy._funhist_values[:] = 0  # The library leaves it uninitialized.
+        state.population = population
+        self.keep(state, strategy)
+
+    def ask(self, state: State, rng: np.random.Generator) -> Array:
+        # The library draws one sample at a time, from a generator that it cannot save.
+        steps = rng.standard_normal((state.population, self.space.dimensions)) * state.lengths
+        if not self.is_diagonal:
+            with single_threaded_blas():
+                steps = steps @ state.axes.T
+        state.samples = state.mean + state.sigma * steps
+        return self.genomes(state.samples)
+
+    def tell(self, state: State, genomes: Array, scores: Array, rng: np.random.Generator) -> None:
+        strategy = self.strategy(state.mean, state.population)
+        vars(strategy).update({f"_{name}": getattr(state, name) for name in CARRIED})
+        strategy._D, strategy._B = state.lengths, getattr(state, "axes", None)
+        with single_threaded_blas():
+            strategy.tell(list(zip(vars(state).pop("samples"), (-scores).tolist(), strict=True)))
+            # A plateau is no reason to stop while the samples are still far apart.
+            strategy._tolfun *= strategy._sigma < 1e-3 * self.sigma
+            strategy._tolxup = 1e6 * self.sigma
+            if np.isfinite(strategy._C).all() and not strategy.should_stop():
+                self.keep(state, strategy)
+            elif self.restarts:
+                grown = min(round(self.growth * state.population), MOST_GROWTH * self.usual_population)
+                self.begin(state, rng.uniform(-0.8, 0.8, self.space.dimensions), self.population or grown)
+            else:
+                self.begin(state, np.clip(state.mean, -1e6, 1e6), state.population)
+
+    def favourite(self, state: State) -> Array:
+        return self.genomes(state.mean)
+
+    def genomes(self, points: Array) -> Array:
+        """Return points in the genes' own units, folded back at the bounds like light in a mirror."""
+        space = self.space
+        genes = space.centre + space.spread * points
+        if np.isinf(space.low).all() and np.isinf(space.high).all():
+            return genes
+        width = space.high - space.low
+        closed = np.isfinite(width) & (width > 0)
+        period = np.where(closed, 2 * width, 1)
+        genes = np.where(closed & ((genes < space.low) | (genes > space.high)), space.low + (genes - space.low) % period, genes)
+        genes = np.where(genes > space.high, 2 * space.high - genes, genes)
+        return np.where(genes < space.low, 2 * space.low - genes, genes)
+
+    def strategy(self, mean: Array, population: int) -> Any:
+        """Return the library's optimizer, at its start."""
+        kind = private("cmaes._sepcma").SepCMA if self.is_diagonal else private("cmaes._cma").CMA
+        return kind(mean.copy(), self.sigma, population_size=population, seed=0)
+
+    def keep(self, state: State, strategy: Any) -> None:
+        """Copy the library's state into ours."""
+        if self.is_diagonal:
+            state.lengths = strategy._eigen_decomposition()
+        else:
+            state.axes, state.lengths = strategy._eigen_decomposition()
+        vars(state).update({name: getattr(strategy, f"_{name}") for name in CARRIED})

@@ -1,0 +1,132 @@
+"""A genetic algorithm, on DEAP's operators."""
+
+import random
+from types import SimpleNamespace
+from typing import Any, Literal
+
+import numpy as np
+
+from evoyard import Array, Search, Size, State, option, population_option
+from evoyard_plugins.optimizers.libraries import rebuilt
+
+
+class Ga(Search):
+    """Selects parents, crosses them in pairs and mutates the children.
+
+    By default it is Moutarde's: a cut in the middle, and nearly always one gene redrawn.
+    """
+
+    name = "ga"
+
+    population: Size = population_option(100, "Children in each generation.")
+    selection: Literal["tournament", "roulette", "truncation"] = option(
+        "tournament", "Roulette is on scores above the lowest. Truncation keeps the better half."
+    )
+    tournament_size: int = option(3, "Rivals in a tournament.", ge=1, le=1000)
+    crossover: Literal["middle", "one-point", "two-point", "uniform", "blend"] = option(
+        "middle", "How two parents are mixed."
+    )
+    crossover_rate: float = option(1.0, "The chance that a pair is crossed.", ge=0, le=1)
+    mutation: Literal["redraw", "gaussian", "polynomial"] = option(
+        "redraw", "Redraw one gene in the starting range, or shift each with a chance."
+    )
+    mutation_rate: float = option(0.9, "The chance that a child is mutated.", ge=0, le=1)
+    gene_rate: float = option(0.1, "That chance, for gaussian and polynomial.", ge=0, le=1)
+    sigma: float = option(0.1, "A gaussian shift, as a share of half the starting range.", gt=0)
+    elites: Size = option(1, "The best so far, which stay among the parents.", ge=0)
+    reevaluate: bool = option(False, "Score the elites anew in each iteration.")
+
+    @property
+    def rescores(self) -> bool:
+        return self.reevaluate
+
+    def start(self, rng: np.random.Generator) -> State:
+        children = self.space.sample(rng, self.population)
+        return State(children=children, remembered=children[:0], remembered_scores=np.zeros(0))
+
+    def ask(self, state: State, rng: np.random.Generator) -> Array:
+        return state.children
+
+    def tell(self, state: State, genomes: Array, scores: Array, rng: np.random.Generator) -> None:
+        pool = np.concatenate([genomes, state.remembered])
+        pool_scores = np.concatenate([scores, state.remembered_scores])
+        ranking = np.argsort(-pool_scores, kind="stable")[: self.population]
+        pool, pool_scores = pool[ranking], pool_scores[ranking]
+        state.remembered, state.remembered_scores = pool[: self.elites], pool_scores[: self.elites]
+
+        dice = random.Random(int(rng.integers(2**63)))
+        # DEAP's crossovers swap slices, which corrupts numpy's rows, so they get lists.
+        children = pool[self.select(pool_scores, dice)].tolist()
+        self.cross(children, dice)
+        self.mutate(children, dice)
+        state.children = np.array(children)
+
+    def favourite(self, state: State) -> Array | None:
+        return state.remembered[0] if self.elites else None
+
+    def select(self, scores: Array, dice: random.Random) -> list[int]:
+        """Return the places of the parents, among scores in falling order."""
+        tools, count = rebuilt("deap.tools.selection", random=dice), self.population
+        if self.selection == "truncation":
+            return tools.selRandom(range((count + 1) // 2), count)
+        if self.selection == "tournament":
+            rivals = [_Individual(place, score) for place, score in enumerate(scores.tolist())]
+            return [winner.place for winner in tools.selTournament(rivals, count, self.tournament_size)]
+        # selRoulette returns too few unless all weights are finite and some are above zero.
+        finite = scores[np.isfinite(scores)] / 2
+        weights = finite - finite.min(initial=np.inf)
+        weights = weights / weights.max() if weights.any() else np.ones(len(finite) or count)
+        rivals = [_Individual(place, _Weight([weight])) for place, weight in enumerate(weights.tolist())]
+        return [winner.place for winner in tools.selRoulette(rivals, count)]
+
+    def cross(self, children: list[list[float]], dice: random.Random) -> None:
+        """Cross neighbours in place."""
+        genes = self.space.dimensions
+        if genes < 2 and self.crossover not in ("uniform", "blend"):
+            return
+        middle = SimpleNamespace(randint=lambda *_: genes // 2)
+        tools = rebuilt("deap.tools.crossover", random=middle if self.crossover == "middle" else dice)
+        operator, *settings = {
+            "middle": (tools.cxOnePoint,),
+            "one-point": (tools.cxOnePoint,),
+            "two-point": (tools.cxTwoPoint,),
+            "uniform": (tools.cxUniform, 0.5),
+            "blend": (tools.cxBlend, 0.5),
+        }[self.crossover]
+        for pair in zip(children[::2], children[1::2], strict=False):
+            if dice.random() < self.crossover_rate:
+                operator(*pair, *settings)
+
+    def mutate(self, children: list[list[float]], dice: random.Random) -> None:
+        """Mutate children in place."""
+        tools = rebuilt("deap.tools.mutation", random=dice)
+        low, high = self.space.start_low.tolist(), self.space.start_high.tolist()
+        sigmas = (self.sigma * self.space.spread).tolist()
+        for child in children:
+            if dice.random() >= self.mutation_rate:
+                continue
+            if self.mutation == "redraw":  # DEAP has this only for integers.
+                gene = dice.randrange(len(child))
+                child[gene] = dice.uniform(low[gene], high[gene])
+            elif self.mutation == "gaussian":
+                tools.mutGaussian(child, 0.0, sigmas, self.gene_rate)
+            else:  # It fails on a gene outside its range, or on a range of no width.
+                child[:] = np.clip(child, low, high).tolist()
+                tools.mutPolynomialBounded(child, 20.0, low, np.nextafter(high, np.inf).tolist(), self.gene_rate)
+
+
+class _Individual:
+    """As much of DEAP's individual as its selections read."""
+
+    __slots__ = ("fitness", "place")
+
+    def __init__(self, place: int, fitness: Any) -> None:
+        self.place, self.fitness = place, fitness
+
+
+class _Weight(list[float]):
+    """A fitness that sorts, and has `values`."""
+
+    @property
+    def values(self) -> list[float]:
+        return self

@@ -1,0 +1,92 @@
+"""Uses pyswarms, DEAP and cmaes without their side effects.
+
+Importing pyswarms writes ./report.log and replaces the root logger's handlers, and importing any
+of the three loads much that is not needed. So only the modules in use are loaded, under private
+names. pyswarms and DEAP also draw from the global generators, so their functions are rebuilt over
+a run's own: swapping the global state would not be safe in threads.
+"""
+
+import logging
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from types import FunctionType, ModuleType, SimpleNamespace
+from typing import Any
+
+PREFIX = "_evoyard_private_"
+_lock = threading.RLock()
+
+
+class SilentReporter:
+    """Takes the place of pyswarms' Reporter."""
+
+    def __init__(self, logger: logging.Logger) -> None:
+        self.logger = logger
+
+    def log(self, *_: Any, **__: Any) -> None:
+        """Say nothing."""
+
+
+@cache
+def private(name: str) -> Any:
+    """Import an installed module without running the `__init__` of any package above it."""
+    top, *inner = name.split(".")
+    spec = find_spec(top)
+    assert spec
+    assert spec.origin
+    with _lock:
+        for depth in range(len(inner)):
+            folder = Path(spec.origin).parent.joinpath(*inner[:depth])
+            _stand_in(".".join([top, *inner[:depth]]), __path__=[str(folder)])
+        if top == "pyswarms":
+            _stand_in("pyswarms.utils", __path__=[])
+            _stand_in("pyswarms.utils.reporter", Reporter=SilentReporter)
+        return import_module(PREFIX + name)
+
+
+def _stand_in(name: str, **members: Any) -> None:
+    vars(sys.modules.setdefault(PREFIX + name, ModuleType(PREFIX + name))).update(members)
+
+
+def rebuilt(name: str, **replaced: Any) -> Any:
+    """Return a module's functions, rebuilt to see other globals. They still call each other."""
+    scope = vars(private(name)) | replaced
+    for key, value in scope.items():
+        if isinstance(value, FunctionType) and value.__module__ == PREFIX + name:
+            scope[key] = FunctionType(value.__code__, scope, key, value.__defaults__)
+    return SimpleNamespace(**scope)
+
+
+class _OneThread:
+    """BLAS threads would change results with the number of cores, and spin against the engine's."""
+
+    users = 0
+    limit: Any = None
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """Limit numpy's linear algebra to one thread, while any thread is within the block."""
+    with _lock:
+        if not _OneThread.users:
+            _OneThread.limit = _blas().limit(limits=1)
+        _OneThread.users += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _OneThread.users -= 1
+            if not _OneThread.users:
+                _OneThread.limit.restore_original_limits()
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")

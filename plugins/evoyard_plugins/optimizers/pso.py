@@ -1,0 +1,94 @@
+"""Particle swarm optimization, on pyswarms' backend."""
+
+from functools import cache
+from types import SimpleNamespace
+from typing import Any, Literal
+
+import numpy as np
+
+from evoyard import Array, Search, Size, State, option, population_option
+from evoyard_plugins.optimizers.libraries import private, rebuilt
+
+
+class Pso(Search):
+    """Each particle is pulled to its own best place and to its informants' best (Moutarde, Eq. 1).
+
+    Positions and velocities start uniform in the starting range.
+    """
+
+    name = "pso"
+
+    population: Size = population_option(30, "Particles.")
+    inertia: float = option(0.729, "I: how much of its velocity a particle keeps.", ge=0)
+    nostalgia: float = option(1.429, "N: the pull to its own best.", ge=0)
+    following: float = option(1.429, "F: the pull to its informants' best.", ge=0)
+    random_inertia: bool = option(False, "Multiply the inertia too by a random factor.")
+    neighbourhood: Literal["full", "ring"] = option("full", "Who informs a particle.")
+    neighbours: Size = option(1, "In a ring, the informants on each side.", ge=1, le=1000)
+    velocity_limit: float | None = option(None, "The most that a gene moves in one step.", gt=0)
+    reevaluate: bool = option(False, "Score the remembered bests anew in each iteration.")
+
+    @property
+    def rescores(self) -> bool:
+        return self.reevaluate
+
+    def start(self, rng: np.random.Generator) -> State:
+        position = self.space.sample(rng, self.population)
+        return State(
+            position=position,
+            velocity=self.space.sample(rng, self.population) - self.space.centre,
+            remembered=position,
+            remembered_scores=np.full(self.population, -np.inf),
+        )
+
+    def ask(self, state: State, rng: np.random.Generator) -> Array:
+        return state.position
+
+    def tell(self, state: State, genomes: Array, scores: Array, rng: np.random.Generator) -> None:
+        moves = rebuilt("pyswarms.backend.operators", np=_Numpy(rng))
+        inertia = self.inertia * rng.random(genomes.shape) if self.random_inertia else self.inertia
+        swarm = private("pyswarms.backend.swarms").Swarm(
+            position=genomes,
+            velocity=state.velocity,
+            options={"w": inertia, "c1": self.nostalgia, "c2": self.following},
+            pbest_pos=state.remembered,
+            best_pos=state.remembered[0],  # It stands only while no score is finite.
+            pbest_cost=-state.remembered_scores,  # pyswarms minimizes.
+            current_cost=-scores,
+        )
+        swarm.pbest_pos, swarm.pbest_cost = moves.compute_pbest(swarm)
+        swarm.best_pos = self.informants_best(swarm)
+        limit = (-self.velocity_limit, self.velocity_limit) if self.velocity_limit else None
+        swarm.velocity = moves.compute_velocity(swarm, limit, _clamping())
+        state.position = moves.compute_position(swarm, None, None)  # The host clips to the bounds.
+        state.velocity = swarm.velocity
+        state.remembered, state.remembered_scores = swarm.pbest_pos, -swarm.pbest_cost
+
+    def favourite(self, state: State) -> Array:
+        return state.remembered[state.remembered_scores.argmax()]
+
+    def informants_best(self, swarm: Any) -> Array:
+        """Return the best place that each particle hears of."""
+        if self.neighbourhood == "full":
+            topology, offsets = private("pyswarms.backend.topology.star").Star(), np.zeros(1, int)
+        else:
+            topology = private("pyswarms.backend.topology.ring").Ring(static=True)
+            offsets = np.arange(-self.neighbours, self.neighbours + 1)
+        # pyswarms' own ring goes by distance, which splits the swarm.
+        topology.neighbor_idx = (np.arange(self.population)[:, np.newaxis] + offsets) % self.population
+        return topology.compute_gbest(swarm, p=2, k=len(offsets))[0]
+
+
+class _Numpy(SimpleNamespace):
+    """numpy, with a run's generator as its `random`."""
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        super().__init__(random=rng)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(np, name)
+
+
+@cache
+def _clamping() -> Any:
+    return private("pyswarms.backend.handlers").VelocityHandler("unmodified")

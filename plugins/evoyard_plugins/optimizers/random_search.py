@@ -1,0 +1,26 @@
+"""The baseline that learns nothing."""
+
+import numpy as np
+
+from evoyard import Array, Search, Size, State, population_option
+
+
+class RandomSearch(Search):
+    """Draws each candidate afresh from the starting range."""
+
+    name = "random"
+
+    population: Size = population_option(30)
+
+    def start(self, rng: np.random.Generator) -> State:
+        return State(remembered=self.space.sample(rng, 1), remembered_scores=np.array([-np.inf]))
+
+    def ask(self, state: State, rng: np.random.Generator) -> Array:
+        return self.space.sample(rng, self.population)
+
+    def tell(self, state: State, genomes: Array, scores: Array, rng: np.random.Generator) -> None:
+        if scores[best := scores.argmax()] > state.remembered_scores[0]:
+            state.remembered, state.remembered_scores = genomes[[best]], scores[[best]]
+
+    def favourite(self, state: State) -> Array:
+        return state.remembered[0]

@@ -1,0 +1,1 @@
+"""Reporters, which watch a run."""

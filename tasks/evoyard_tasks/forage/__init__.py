@@ -1,0 +1,1 @@
+"""Moutarde's foraging animat."""
