@@ -3,7 +3,7 @@ from .api.runs import evaluate, load, resume, run
 from .api.searches import minimize, optimizer
 from .api.studies import report, reproduce, study
 from .arrays import Array
-from .contracts.component import DataFile, Size, option
+from .contracts.component import DataFile, Fixed, Size, option
 from .contracts.controller import Controller, Head, Output
 from .contracts.drawing import Agent, Block, Circle, Drawing, Line, Shape
 from .contracts.optimizer import Learner, Range, Search, State, population_option
@@ -26,4 +26,4 @@ from .spaces import Box, Discrete, Inputs, Product, Space
 from .training.result import Result
 
 __version__: str
-__all__ = ['Agent', 'Array', 'Arrays', 'Block', 'Box', 'CellSet', 'Circle', 'Claim', 'CodeReference', 'Controller', 'DataFile', 'Discrete', 'Drawing', 'EvoyardError', 'Figure', 'Finding', 'Head', 'InputError', 'Inputs', 'Kept', 'Learner', 'Line', 'Memory', 'Objective', 'Output', 'Paper', 'PluginError', 'Policy', 'Product', 'Pupil', 'PythonTask', 'Random', 'Range', 'Record', 'Reporter', 'Result', 'RunInfo', 'Scratch', 'Search', 'Shape', 'Size', 'Space', 'State', 'Stepper', 'Task', 'Transition', 'Weights', 'add_scaled', 'clip', 'dense', 'dot', 'evaluate', 'hookimpl', 'load', 'minimize', 'optimizer', 'option', 'population_option', 'problem', 'read_text', 'report', 'reproduce', 'resume', 'run', 'sigmoid', 'study', 'suggest', 'where']
+__all__ = ['Agent', 'Array', 'Arrays', 'Block', 'Box', 'CellSet', 'Circle', 'Claim', 'CodeReference', 'Controller', 'DataFile', 'Discrete', 'Drawing', 'EvoyardError', 'Figure', 'Finding', 'Fixed', 'Head', 'InputError', 'Inputs', 'Kept', 'Learner', 'Line', 'Memory', 'Objective', 'Output', 'Paper', 'PluginError', 'Policy', 'Product', 'Pupil', 'PythonTask', 'Random', 'Range', 'Record', 'Reporter', 'Result', 'RunInfo', 'Scratch', 'Search', 'Shape', 'Size', 'Space', 'State', 'Stepper', 'Task', 'Transition', 'Weights', 'add_scaled', 'clip', 'dense', 'dot', 'evaluate', 'hookimpl', 'load', 'minimize', 'optimizer', 'option', 'population_option', 'problem', 'read_text', 'report', 'reproduce', 'resume', 'run', 'sigmoid', 'study', 'suggest', 'where']

@@ -118,10 +118,11 @@ class CodeReference:
 
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: Any) -> Any:
-        return core_schema.with_info_plain_validator_function(cls._validate)
+        return core_schema.with_info_plain_validator_function(cls.read)
 
     @classmethod
-    def _validate(cls, value: Any, info: ValidationInfo) -> "CodeReference":
+    def read(cls, value: Any, info: ValidationInfo) -> "CodeReference":
+        """Load what an option's value refers to, within a pydantic validator."""
         if isinstance(value, cls):
             return value
         if callable(value):

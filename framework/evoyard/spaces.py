@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -27,17 +28,17 @@ class Box:
         size: int | Sequence[int] | None = None,
         levels: ArrayLike = 0,
         names: Sequence[str] = (),
-        integer: bool = False,
+        dtype: str = "float32",
     ) -> None:
         implied = np.broadcast(low, high).shape or (len(names) or 1,)
-        self.shape = tuple(np.atleast_1d(implied if size is None else size).astype(int).tolist())
+        self.shape = tuple(int(length) for length in np.atleast_1d(implied if size is None else size))
         self.low, self.high, self.levels = (
             np.broadcast_to(np.asarray(values, float), self.shape).ravel()
             for values in (low, high, levels)
         )
         if not (self.low <= self.high).all():
             raise ValueError(f"a Box needs low <= high, not {low} and {high}")
-        self.size, self.names, self.integer = len(self.low), tuple(names), integer
+        self.size, self.names, self.dtype = len(self.low), tuple(names), np.dtype(dtype)
 
     def __repr__(self) -> str:
         return f"Box of {self.size}"
@@ -61,13 +62,13 @@ class Box:
 
     def decode(self, choice: Any) -> Any:
         """Return the action that a head's choice stands for."""
-        values = np.array(choice, np.float32).reshape(self.shape)
-        return np.rint(values).astype(int) if self.integer else values
+        values = np.array(choice if self.dtype.kind == "f" else np.rint(choice), self.dtype)
+        return values if len(self.shape) == 1 else values.reshape(self.shape)
 
     def describe(self) -> dict[str, Any]:
         """Return plain data for `restore`."""
         bounds = {n: getattr(self, n).reshape(self.shape).tolist() for n in ("low", "high", "levels")}
-        return {"space": "box", **bounds, "names": self.names, "integer": self.integer}
+        return {"space": "box", **bounds, "names": self.names, "dtype": self.dtype.name}
 
 
 @dataclass(frozen=True)
@@ -121,6 +122,7 @@ class Product:
     parts: Sequence["Space"]
     keys: Sequence[Any] | None = None
     shape: Sequence[int] | None = None
+    dtype: str = "int64"
 
     def flatten(self, value: Any) -> Array:
         """Return an observation as a controller's inputs."""
@@ -139,6 +141,10 @@ class Product:
 
     def flat(self) -> Box | Discrete:
         """Return one choice among all combinations where they are few, or else one vector."""
+        return self._flat
+
+    @cached_property
+    def _flat(self) -> Box | Discrete:
         parts = [part.flat() for part in self.parts]
         joint = math.prod(p.count if isinstance(p, Discrete) else math.inf for p in parts)
         if joint <= MOST_JOINT_ACTIONS:
@@ -159,11 +165,12 @@ class Product:
             items.append(part.decode(own))
         if self.keys is not None:
             return dict(zip(self.keys, items, strict=True))
-        return tuple(items) if self.shape is None else np.reshape(items, self.shape)
+        return tuple(items) if self.shape is None else np.array(items, self.dtype).reshape(self.shape)
 
     def describe(self) -> dict[str, Any]:
         """Return plain data for `restore`."""
-        return {"space": "product", **vars(self), "parts": [p.describe() for p in self.parts]}
+        packing = {"keys": self.keys, "shape": self.shape, "dtype": self.dtype}
+        return {"space": "product", "parts": [part.describe() for part in self.parts], **packing}
 
 
 Space = Box | Discrete | Product

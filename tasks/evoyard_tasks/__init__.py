@@ -4,13 +4,22 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from evoyard import hookimpl
+from evoyard_tasks.bridges.function import Function
+from evoyard_tasks.bridges.gymnasium_task import Gymnasium
+from evoyard_tasks.control.acrobot import Acrobot
+from evoyard_tasks.control.cartpole import Cartpole
+from evoyard_tasks.control.mountain_car import ContinuousMountainCar, MountainCar
+from evoyard_tasks.control.pendulum import Pendulum
 from evoyard_tasks.forage.task import Forage
+from evoyard_tasks.forecast.task import Forecast
+from evoyard_tasks.navigation.task import Navigation
 
 
 @hookimpl
 def evoyard_components() -> list[type]:
     """Offer the tasks and the papers."""
-    return [Forage]
+    control = Cartpole, Acrobot, MountainCar, ContinuousMountainCar, Pendulum
+    return [Forage, Navigation, Forecast, *control, Gymnasium, Function]
 
 
 @hookimpl

@@ -1,13 +1,16 @@
 """What all components have in common: a name, a docstring and typed options."""
 
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self, get_args
+from typing import Annotated, Any, ClassVar, Self, TypeVar, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationInfo, field_validator
 
 COMPILED_IN = "compiled in"
 
-Size = Annotated[int, COMPILED_IN]
+Value = TypeVar("Value")
+Fixed = Annotated[Value, COMPILED_IN]
+"""An option that a schedule must not change."""
+Size = Fixed[int]
 """An integer option that is compiled in, so that it can size arrays and loops."""
 
 

@@ -55,6 +55,11 @@ class SearchSpace:
         """Half the width of the starting box."""
         return (self.start_high - self.start_low) / 2
 
+    def first_point(self, rng: np.random.Generator) -> Array:
+        """Return the centre, or a random point if there are bounds: test functions' optima are
+        often at their centre."""
+        return self.sample(rng, 1)[0] if np.isfinite(self.high - self.low).all() else self.centre
+
     def sample(self, rng: np.random.Generator, count: int) -> Array:
         """Draw genomes uniformly from the starting box."""
         return rng.uniform(self.start_low, self.start_high, (count, self.dimensions))

@@ -21,10 +21,13 @@ class BaseTask(Component):
     kind = "task"
     metrics: ClassVar[tuple[str, ...]] = ()
     """The names of what is measured in each episode, beside `return`, `steps` and `rounds`."""
-    solved: ClassVar[float | None] = None
-    """The score from which the task counts as solved."""
     purpose = "training"
     """What the episodes are for: "training", "validation" or "test". The host sets it."""
+
+    @property
+    def solved(self) -> float | None:
+        """The score from which the task counts as solved."""
+        return None
 
     def score(self, metrics: Mapping[str, Array]) -> Array:
         """Turn each episode's metrics into its score, with numpy. Higher is better."""

@@ -102,7 +102,8 @@ def teach(scene: Scene, group: Group, rounds: int, episodes: int) -> int:
         for agent in range(len(group.weights)):
             done = bool(book[STATUS] >> agent & 1)
             if not cursor[RETIRED] >> agent & 1:
-                if fault := _take_turn(scene, group, agent, turn, done):
+                fault = _take_turn(scene, group, agent, turn, done)
+                if fault:
                     return fault
                 cursor[RETIRED] |= int(done) << agent
             if not over:

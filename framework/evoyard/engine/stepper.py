@@ -41,6 +41,11 @@ class Stepper:
         reward, self.arena.rewards[agent, 0] = float(self.arena.rewards[agent, 0]), 0
         return reward
 
+    def measure(self) -> dict[str, float]:
+        """Return the task's own metrics for the episode so far."""
+        self.arena.measure(1, 0)
+        return dict(zip(self.task.metrics, self.arena.metrics[:, 0].tolist(), strict=True))
+
     def is_done(self, agent: int = 0) -> bool:
         """Say whether the task has called an agent done."""
         return bool(self.arena.book[STATUS, 0] >> agent & 1)

@@ -22,7 +22,7 @@ class Apdf(Head):
     cut: float = option(1.5, "The cuts are evenly spaced from minus to plus this.", gt=0)
     order: tuple[int, ...] | None = option(None, "The actions along the axis, from the left.")
     limited: bool = option(True, "Keep mu, beta and p within the three limits below.")
-    mu_limit: float = option(2.0, "For discrete actions. Continuous ones have their bounds.", gt=0)
+    mu_limit: float = option(2.0, "Of mu, either way, unless the actions have bounds.", gt=0)
     beta_range: Range = option((0.2, 3.0), "Of beta, the steepness of the tails.")
     p_range: Range = option((0.05, 0.95), "Of p, the probability of the left tail.")
 
@@ -44,7 +44,8 @@ class Apdf(Head):
     def mu_ranges(self) -> Array:
         if self.is_discrete:
             return np.array([[-self.mu_limit, self.mu_limit]])
-        return np.stack([self.actions.low, self.actions.high], axis=1)
+        bounds = np.stack([self.actions.low, self.actions.high], axis=1)
+        return np.nan_to_num(bounds, neginf=-self.mu_limit, posinf=self.mu_limit)
 
     @property
     def limits(self) -> Array:

@@ -42,8 +42,9 @@ class Cmaes(Search):
     def start(self, rng: np.random.Generator) -> State:
         if not self.is_diagonal and self.space.dimensions > MOST_FULL:
             raise InputError(f"optimizer.covariance = 'full' is for {MOST_FULL} dimensions at most.")
-        state = State()
-        self.begin(state, np.zeros(self.space.dimensions), self.usual_population)
+        state, space = State(), self.space
+        mean = (space.first_point(rng) - space.centre) / np.where(space.spread, space.spread, 1)
+        self.begin(state, mean, self.usual_population)
         return state
 
     def begin(self, state: State, mean: Array, population: int) -> None:

@@ -19,7 +19,7 @@ class Es(Search):
 
     def start(self, rng: np.random.Generator) -> State:
         zeros = np.zeros(self.space.dimensions)
-        return State(mean=self.space.centre, scale=1.0, momentum=zeros, power=zeros, age=0)
+        return State(mean=self.space.first_point(rng), scale=1.0, momentum=zeros, power=zeros, age=0)
 
     def ask(self, state: State, rng: np.random.Generator) -> Array:
         half = rng.standard_normal((self.population // 2, self.space.dimensions))

@@ -14,6 +14,7 @@ from evoyard.jit.compiler.constants import constant, type_of
 from evoyard.jit.compiler.diagnosis import placed
 from evoyard.jit.compiler.kinds import narrow
 from evoyard.jit.compiler.lowering import Lowering
+from evoyard.jit.compiler.pruning import PruneByOptions
 from evoyard.jit.compiler.rules import Emitted, Refusal, rule
 
 PASSES = (
@@ -21,6 +22,7 @@ PASSES = (
     untyped_passes.FixupArgs,
     untyped_passes.IRProcessing,
     untyped_passes.InlineClosureLikes,
+    PruneByOptions,
     untyped_passes.GenericRewrites,
     untyped_passes.ReconstructSSA,
     typed_passes.NopythonTypeInference,

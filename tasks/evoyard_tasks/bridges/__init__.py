@@ -1,0 +1,1 @@
+"""Users' own problems: Gymnasium environments and plain functions."""

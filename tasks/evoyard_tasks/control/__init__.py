@@ -1,0 +1,1 @@
+"""Classic control, with the observations, actions, rewards and limits that Gymnasium uses."""

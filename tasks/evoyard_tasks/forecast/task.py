@@ -1,0 +1,134 @@
+"""Predicting the next value of a series, the other use of SGA that Kuremoto et al. mention."""
+
+import math
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from evoyard import Array, Box, DataFile, Fixed, Drawing, Line, Circle, Random, Size, Task, option
+from evoyard_tasks.forecast import series
+from evoyard_tasks.forecast.csv_column import read_column
+
+PARTS = ("training", "validation", "test")
+DRAWN = 40  # Values in a picture.
+
+
+class Reading(NamedTuple):
+    """The time to predict, where the episode started and stops, and the squared errors so far."""
+
+    time: int
+    start: int
+    stop: int
+    guess: float
+    errors: float
+    persistence_errors: float
+
+
+class Forecast(Task):
+    """Predict a series one step ahead from its last values. The score is minus the RMSE.
+
+    The series is split by time, and scaled so that the training part spans 0 to 1. A training
+    episode is a random stretch of that part. Validation and test play their whole part.
+    """
+
+    name = "forecast"
+    actions = Box(-math.inf, math.inf, names=("forecast",))
+    metrics = ("rmse", "persistence_rmse")
+
+    series: Literal["logistic", "lorenz"] = option("logistic", "What to predict if there is no file.")
+    length: Size = option(3000, "Values in a built-in series.", ge=20, le=1_000_000)
+    file: DataFile | None = option(None, "A CSV file with one row for each time, the oldest first.")
+    column: str | None = option(None, "The heading of its column to predict.")
+    decimal: Literal[".", ","] | None = option(None, "Its decimal mark, if that is ambiguous.")
+    lags: Size | None = option(None, "Values seen. By default 3, or 1 for logistic.", ge=1, le=1000)
+    training_share: Fixed[float] = option(0.6, "The first part of the series.", gt=0, lt=1)
+    validation_share: Fixed[float] = option(0.2, "The next part. The rest is the test.", gt=0, lt=1)
+    window: int = option(200, "Steps in a training episode.", ge=1)
+
+    @model_validator(mode="after")
+    def _parts_are_usable(self) -> Self:
+        if self.column and not self.file:
+            raise ValueError("task.column needs task.file")
+        if min(np.diff(self.cuts)) < 2:
+            raise ValueError(
+                f"{len(self.values)} values are too few for {self.memory} lags and these shares: "
+                "training, validation and test each need two or more to predict"
+            )
+        return self
+
+    @cached_property
+    def values(self) -> Array:
+        if self.file:
+            return read_column(self.file, self.column, self.decimal)
+        return (series.logistic if self.series == "logistic" else series.lorenz)(self.length)
+
+    @property
+    def memory(self) -> int:
+        return self.lags or (1 if self.series == "logistic" and not self.file else 3)
+
+    @property
+    def cuts(self) -> list[int]:
+        """The first time to predict in each part, and the end."""
+        shares = self.training_share, self.training_share + self.validation_share, 1
+        return [self.memory, *(round(share * len(self.values)) for share in shares)]
+
+    @property
+    def unit(self) -> float:
+        """The range of the training part."""
+        return float(np.ptp(self.values[: self.cuts[1]])) or 1.0
+
+    @cached_property
+    def scaled(self) -> Array:
+        return (self.values - self.values[: self.cuts[1]].min()) / self.unit
+
+    @property
+    def stretch(self) -> Array:
+        """The first time of the part in use, its end, and the steps in an episode."""
+        part = PARTS.index(self.purpose)
+        first, end = self.cuts[part : part + 2]
+        return np.array([first, end, min(self.window, end - first) if part == 0 else end - first])
+
+    @property
+    def observations(self) -> Box:
+        return Box(-math.inf, math.inf, names=[f"t-{lag + 1}" for lag in range(self.memory)])
+
+    @property
+    def step_limit(self) -> int:
+        return len(self.values)
+
+    def reset(self, rng: Random) -> Reading:
+        first, end, steps = self.stretch
+        start = first + rng.integer(end - first - steps + 1)
+        return Reading(start, start, start + steps, self.scaled[start - 1], 0.0, 0.0)
+
+    def observe(self, state: Reading, agent: int) -> Array:
+        seen = np.zeros(self.memory)
+        for lag in range(self.memory):
+            seen[lag] = self.scaled[state.time - 1 - lag]
+        return seen
+
+    def step(self, state: Reading, agent: int, action: Array) -> tuple[Reading, float, bool]:
+        truth, last = self.scaled[state.time], self.scaled[state.time - 1]
+        state = state._replace(
+            time=state.time + 1,
+            guess=action[0],
+            errors=state.errors + (action[0] - truth) ** 2,
+            persistence_errors=state.persistence_errors + (last - truth) ** 2,
+        )
+        return state, -abs(action[0] - truth), state.time == state.stop
+
+    def measure(self, state: Reading) -> tuple[float, ...]:
+        steps = max(1, state.time - state.start)
+        return self.unit * math.sqrt(state.errors / steps), self.unit * math.sqrt(state.persistence_errors / steps)
+
+    def score(self, metrics: Mapping[str, Array]) -> Array:
+        return -metrics["rmse"]
+
+    def draw(self, state: Reading) -> Drawing:
+        times = range(max(0, state.time - DRAWN), state.time)
+        past = Line([((t - state.time + 1) / DRAWN * 2, self.scaled[t]) for t in times])
+        low, high = min(0.0, self.scaled.min()), max(1.0, self.scaled.max())
+        return Drawing((-2, 0.1), (low - 0.1, high + 0.1), [past, Circle((0, state.guess), 0.04, "agent")])

@@ -1,0 +1,1 @@
+"""The exploration problem of Kuremoto et al."""
