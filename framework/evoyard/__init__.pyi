@@ -1,13 +1,15 @@
 from .api.problems import problem
+from .api.replays import replay
 from .api.runs import evaluate, load, resume, run
 from .api.searches import minimize, optimizer
-from .api.studies import report, reproduce, study
+from .api.reports import report
+from .api.studies import reproduce, study
 from .arrays import Array
 from .contracts.component import DataFile, Fixed, Size, option
 from .contracts.controller import Controller, Head, Output
 from .contracts.drawing import Agent, Block, Circle, Drawing, Line, Shape
 from .contracts.optimizer import Learner, Range, Search, State, population_option
-from .contracts.paper import Claim, Figure, Finding, Paper
+from .contracts.paper import Claim, Figure, Paper
 from .contracts.reporter import Record, Reporter, RunInfo
 from .contracts.storage import Arrays, Kept, Memory, Scratch, Weights
 from .contracts.task import Objective, PythonTask, Task
@@ -23,7 +25,8 @@ from .kit.randomness import Random
 from .local_code import CodeReference
 from .policy import Policy
 from .spaces import Box, Discrete, Inputs, Product, Space
+from .studies.results import Run, Study, Variant
 from .training.result import Result
 
 __version__: str
-__all__ = ['Agent', 'Array', 'Arrays', 'Block', 'Box', 'CellSet', 'Circle', 'Claim', 'CodeReference', 'Controller', 'DataFile', 'Discrete', 'Drawing', 'EvoyardError', 'Figure', 'Finding', 'Fixed', 'Head', 'InputError', 'Inputs', 'Kept', 'Learner', 'Line', 'Memory', 'Objective', 'Output', 'Paper', 'PluginError', 'Policy', 'Product', 'Pupil', 'PythonTask', 'Random', 'Range', 'Record', 'Reporter', 'Result', 'RunInfo', 'Scratch', 'Search', 'Shape', 'Size', 'Space', 'State', 'Stepper', 'Task', 'Transition', 'Weights', 'add_scaled', 'clip', 'dense', 'dot', 'evaluate', 'hookimpl', 'load', 'minimize', 'optimizer', 'option', 'population_option', 'problem', 'read_text', 'report', 'reproduce', 'resume', 'run', 'sigmoid', 'study', 'suggest', 'where']
+__all__ = ['Agent', 'Array', 'Arrays', 'Block', 'Box', 'CellSet', 'Circle', 'Claim', 'CodeReference', 'Controller', 'DataFile', 'Discrete', 'Drawing', 'EvoyardError', 'Figure', 'Fixed', 'Head', 'InputError', 'Inputs', 'Kept', 'Learner', 'Line', 'Memory', 'Objective', 'Output', 'Paper', 'PluginError', 'Policy', 'Product', 'Pupil', 'PythonTask', 'Random', 'Range', 'Record', 'Reporter', 'Result', 'RunInfo', 'Scratch', 'Run', 'Search', 'Study', 'Variant', 'Shape', 'Size', 'Space', 'State', 'Stepper', 'Task', 'Transition', 'Weights', 'add_scaled', 'clip', 'dense', 'dot', 'evaluate', 'hookimpl', 'load', 'minimize', 'optimizer', 'option', 'population_option', 'problem', 'read_text', 'replay', 'report', 'reproduce', 'resume', 'run', 'sigmoid', 'study', 'suggest', 'where']

@@ -7,6 +7,7 @@ from evoyard import hookimpl
 from evoyard_plugins.controllers import mlp, recurrent, sofnn, table
 from evoyard_plugins.heads import apdf, direct, softmax
 from evoyard_plugins.optimizers import cma, de, es, ga, pso, random_search, sga, temporal_difference
+from evoyard_plugins.reporters import dashboard, lines
 
 
 @hookimpl
@@ -17,6 +18,7 @@ def evoyard_components() -> list[type]:
         *(direct.Exclusive, direct.Argmax, direct.Bounded, softmax.Softmax, apdf.Apdf),
         *(cma.Cmaes, de.De, es.Es, ga.Ga, pso.Pso, random_search.RandomSearch),
         *(sga.Sga, temporal_difference.QLearning, temporal_difference.Sarsa),
+        *(dashboard.Dashboard, lines.Lines, lines.Bar),
     ]
 
 

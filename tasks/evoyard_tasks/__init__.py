@@ -10,8 +10,10 @@ from evoyard_tasks.control.acrobot import Acrobot
 from evoyard_tasks.control.cartpole import Cartpole
 from evoyard_tasks.control.mountain_car import ContinuousMountainCar, MountainCar
 from evoyard_tasks.control.pendulum import Pendulum
+from evoyard_tasks.forage.paper import Moutarde
 from evoyard_tasks.forage.task import Forage
 from evoyard_tasks.forecast.task import Forecast
+from evoyard_tasks.navigation.paper import Kuremoto
 from evoyard_tasks.navigation.task import Navigation
 
 
@@ -19,7 +21,7 @@ from evoyard_tasks.navigation.task import Navigation
 def evoyard_components() -> list[type]:
     """Offer the tasks and the papers."""
     control = Cartpole, Acrobot, MountainCar, ContinuousMountainCar, Pendulum
-    return [Forage, Navigation, Forecast, *control, Gymnasium, Function]
+    return [Forage, Navigation, Forecast, *control, Gymnasium, Function, Moutarde, Kuremoto]
 
 
 @hookimpl

@@ -80,13 +80,13 @@ def resume(
 
     Extend it with `budget={...}`, or a study with `study={"seeds": ...}`. Classes and functions
     that the run was given from Python are passed again in `plugins`. With `reporters=None`, the
-    run has those of its config.
+    run has those of its config, and a study shows its progress.
     """
     path = Path(folder)
     if (path / "study.json").exists():
         from evoyard.api.studies import resume_study
 
-        return resume_study(path, threads, client, list(plugins), settings)
+        return resume_study(path, threads, client, list(plugins), settings, reporters is None)
     store = RunFolder(path)
     only(settings, ("budget",), "Resuming can change only the budget.")
     with folders.locked(path):

@@ -61,6 +61,8 @@ class Component(Options):
 
     kind: ClassVar[str]
     name: ClassVar[str]
+    requires: ClassVar[tuple[str, ...]] = ()
+    """Optional packages that it imports, which a cluster's workers must have too."""
 
     @property
     def label(self) -> str:

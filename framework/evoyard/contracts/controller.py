@@ -28,6 +28,11 @@ class Controller(Component):
         "auto", "How observations are scaled. The choice is saved with the policy."
     )
 
+    @property
+    def is_chain(self) -> bool:
+        """Whether each unit waits for the one before it. This is a hint for speed alone."""
+        return False
+
     def arrays(self, inputs: Inputs, outputs: int) -> Arrays:
         """Name the arrays needed for these inputs and this many outputs.
 

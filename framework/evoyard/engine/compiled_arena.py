@@ -103,39 +103,43 @@ def _step(world: World, lanes: int, agent: int) -> int:
 
 
 def _act_alone(lane: int, world: World, agent: int) -> bool:
-    at(world.book, lane)[STATUS] = 0  # Known to be so, which saves reading it.
-    _act(lane, world, 0)
-    return _end_round(lane, world, 0)
+    return _close(lane, world, _act(lane, world, 0))
 
 
 def _act_in_turn(lane: int, world: World, agent: int) -> bool:
-    if not at(world.book, lane)[STATUS] >> agent & 1:
-        _act(lane, world, agent)
+    book = at(world.book, lane)
+    if not book[STATUS] >> agent & 1:
+        book[STATUS] |= _act(lane, world, agent) << agent
+        book[STEPS] += 1
     return False
 
 
-def _act(lane: int, world: World, agent: int) -> None:
-    words, book = at(world.state, lane), at(world.book, lane)
-    action = world.read_action(at(world.action, lane))
+def _end_round(lane: int, world: World, _: int) -> bool:
+    return _close(lane, world, at(world.book, lane)[STATUS])
+
+
+def _act(lane: int, world: World, agent: int) -> int:
+    words, action = at(world.state, lane), world.read_action(at(world.action, lane))
     state, reward, done = world.task.step(load(world.layout, words), agent, action)
     store(world.layout, words, state)
     _credit(lane, world, agent, reward)
-    book[STEPS] += 1
-    book[STATUS] |= int(bool(done)) << agent
+    return 1 if done else 0
 
 
-def _end_round(lane: int, world: World, _: int) -> bool:
-    book = at(world.book, lane)
+def _close(lane: int, world: World, status: int) -> bool:
+    """Hand out the round's last rewards, and say whether the episode has ended."""
     for agent in range(world.task.agent_count):
-        if not book[STATUS] >> agent & 1:
+        if not status >> agent & 1:
             reward = world.task.end_round(load(world.layout, at(world.state, lane)), agent)
             if reward != 0:
                 _credit(lane, world, agent, reward)
-    book[ROUNDS] += 1
-    everyone = 0x7FFFFFFF >> (31 - world.task.agent_count)
-    ended = (book[STATUS] == everyone) | (book[ROUNDS] >= world.limit)
-    book[STATUS] |= ENDED if ended else 0
-    return bool(ended)
+    book = at(world.book, lane)
+    rounds = book[ROUNDS] + 1
+    ended = bool((status == 0x7FFFFFFF >> (31 - world.task.agent_count)) | (rounds >= world.limit))
+    book[ROUNDS], book[STATUS] = rounds, status | ENDED if ended else status
+    if world.task.agent_count == 1:
+        book[STEPS] = rounds
+    return ended
 
 
 def _credit(lane: int, world: World, agent: int, reward: float) -> None:

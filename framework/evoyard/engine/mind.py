@@ -14,6 +14,8 @@ from evoyard.jit.lanes import at, columns, each_lane, each_pack
 from evoyard.jit.layouts import Plan, carve
 from evoyard.kit.randomness import Random
 
+MOST_CHAIN_WEIGHTS = 2048  # Wider packs of a larger network overflow the first-level cache.
+
 
 class Scaler(NamedTuple):
     """Observation scaling, as kernels see it."""
@@ -38,6 +40,7 @@ class Network(NamedTuple):
     """A controller and its columns, as its kernels see them."""
 
     controller: Controller
+    is_chain: bool
     plan: Plan
     scaler: Scaler
     weights: Array
@@ -79,9 +82,10 @@ class Mind:
         plain: bool = False,
     ) -> None:
         lanes, sizes, self._plain = wiring.observation.shape[1], brain.stores.sizes, plain
-        weights = columns(brain.capacity, across)[np.newaxis] if across else columns(rows, brain.capacity)
+        weights = columns(brain.capacity, across)[np.newaxis] if across else np.zeros((rows, brain.capacity), np.float32)
         self.network = Network(
             brain.controller,
+            brain.controller.is_chain and brain.capacity <= MOST_CHAIN_WEIGHTS,
             brain.stores.plan,
             Scaler.of(brain),
             weights,
@@ -131,7 +135,11 @@ def _choose(lane: int, chooser: Chooser) -> None:
 
 
 def _think_on_lanes(network: Network, lanes: int, agent: int) -> int:
-    return each_pack(_think, lanes, network, agent)
+    # A chain of dependent results needs more lanes at once to keep the CPU busy, but then leaves
+    # no registers for a dense layer's sums.
+    if network.is_chain:
+        return each_pack(_think, lanes, 8, network, agent)
+    return each_pack(_think, lanes, 4, network, agent)
 
 
 def _choose_on_lanes(chooser: Chooser, lanes: int, _: int) -> int:

@@ -19,9 +19,11 @@ GRAIN = 16
 
 def columns(rows: int, lanes: int, dtype: type = np.float32) -> Array:
     """Allocate zeroed columns that start on a cache line."""
-    memory: Array = np.zeros(rows * lanes + GRAIN, dtype)
+    # Rows a power of two apart would compete for the same few places in the cache.
+    pitch = lanes + GRAIN * (lanes > 0 and lanes % (2 * GRAIN) == 0)
+    memory: Array = np.zeros(rows * pitch + GRAIN, dtype)
     start = -memory.ctypes.data % 64 // 4
-    return memory[start : start + rows * lanes].reshape(rows, lanes)
+    return memory[start : start + rows * pitch].reshape(rows, pitch)[:, :lanes]
 
 
 def at(array: Array, lane: int) -> Array:
@@ -42,10 +44,10 @@ def each_lane(body: Callable[..., Any], lanes: int, *arguments: Any) -> int:
     return sum(bool(body(lane, *arguments)) for lane in range(lanes))
 
 
-def each_pack(body: Callable[..., None], lanes: int, *arguments: Any) -> int:
+def each_pack(body: Callable[..., None], lanes: int, registers: int, *arguments: Any) -> int:
     """Like `each_lane`, for a body with long loops of its own.
 
-    Compiled, the body gets many lanes at once, and each of its numbers is a SIMD vector. A body
-    that branches on such a number is compiled as `each_lane` would.
+    Compiled, the body gets many lanes at once, and each of its numbers fills so many SIMD
+    registers. A body that branches on such a number is compiled as `each_lane` would.
     """
     return each_lane(body, lanes, *arguments)

@@ -35,7 +35,7 @@ class ArraySlot:
     real: bool
     axes: int
     geometry: tuple[int | None, ...]
-    guarded: bool
+    shared: bool
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Frame:
 
     def _describe(self, value: Any) -> Slot:
         if isinstance(value, np.ndarray):
-            return self._array(value, fixed=not self._flexible, guarded=False)
+            return self._array(value, fixed=not self._flexible, shared=False)
         if isinstance(value, Component):
             return RecordSlot(type(value), tuple(self._attributes(value)))
         if _is_record(value):
@@ -95,7 +95,7 @@ class Frame:
             if isinstance(value, np.ndarray) and value.ndim and value.dtype.kind in "biuf":
                 table = np.ascontiguousarray(value, "f4" if value.dtype.kind == "f" else "i4")
                 self._kept.append(table)
-                yield name, self._array(table, fixed=True, guarded=True)
+                yield name, self._array(table, fixed=True, shared=True)
             elif isinstance(value, float | np.floating) or component.is_adjustable(name):
                 yield name, self._number(value)
             else:
@@ -106,14 +106,14 @@ class Frame:
         self._words.append(struct.unpack("q", struct.pack("d", value))[0] if real else value)
         return NumberSlot(real)
 
-    def _array(self, array: Array, fixed: bool, guarded: bool) -> ArraySlot:
+    def _array(self, array: Array, fixed: bool, shared: bool) -> ArraySlot:
         if array.dtype not in (np.float32, np.int32):
             raise TypeError(f"kernels take float32 and int32 arrays, not {array.dtype}")
         geometry = (*array.shape, *(stride // 4 for stride in array.strides))
         passed = () if fixed else geometry[:-1]
         self._words += [array.ctypes.data, *passed]
         known = (*[None] * len(passed), *geometry[len(passed) :])
-        return ArraySlot(array.dtype.kind == "f", array.ndim, known, guarded)
+        return ArraySlot(array.dtype.kind == "f", array.ndim, known, shared)
 
 
 def _is_record(value: Any) -> bool:

@@ -57,6 +57,11 @@ def read_archive(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Array
     return facts, arrays
 
 
+def as_json(facts: dict[str, Any]) -> dict[str, Any]:
+    """Return facts as JSON holds them: None stands for a number that is not finite."""
+    return json.loads(json.dumps(facts), parse_constant=lambda _: None)
+
+
 def read_json(path: Path) -> dict[str, Any]:
     """Return a stored JSON document."""
     with reading(path):

@@ -71,7 +71,7 @@ def create(path: Path, files: Mapping[str, bytes]) -> None:
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Be the only writer of a folder. The lock ends with the process, however that ends."""
-    lock = FileLock(path / LOCK, blocking=False)
+    lock = FileLock(path / LOCK, timeout=1)  # A killed process's workers take a moment to end.
     with writing(path):
         try:
             lock.acquire()

@@ -46,10 +46,8 @@ class RunFolder:
         bundle = Bundle.of(config)
         folders.create(path, bundle.files)
         folder = cls(path)
-        folder._provenance = _provenance(config, bundle)
-        folder._provenance["originals"] = {
-            name: os.path.relpath(original, path) for name, original in bundle.originals.items()
-        }
+        originals = {name: os.path.relpath(file, path) for name, file in bundle.originals.items()}
+        folder._provenance = {"facts": provenance(config), "originals": originals}
         return folder
 
     @property
@@ -67,17 +65,13 @@ class RunFolder:
 
     def reopen(self, config: Config) -> list[str]:
         """Get ready to continue. Refuse if the run would change; return notes if it would not."""
-        self._provenance = now = _provenance(config, Bundle.of(config))
+        self._provenance = now = {"facts": provenance(config)}
         notes = []
         if (self.path / CHECKPOINT).exists():
             progress, history, then = read_checkpoint(self.path / CHECKPOINT)
             with reading(self.path / CHECKPOINT):
                 facts, originals = dict(then["facts"]), dict(then.get("originals", {}))
-            if changed := [name for name, fact in facts.items() if now["facts"].get(name) != fact]:
-                raise InputError(
-                    f"Cannot resume {self.path}: {', '.join(changed)} changed since the checkpoint, "
-                    "and results would be mixed. Undo the change, or start a new run."
-                )
+            refuse_changes(self.path, facts, now["facts"])
             self._saved, now["originals"] = (progress, history), originals
             for name, original in originals.items():
                 file = Path(os.path.normpath(self.path / original))
@@ -143,11 +137,21 @@ def to_csv(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> bytes:
     return text.getvalue().encode()
 
 
-def _provenance(config: Config, bundle: Bundle) -> dict[str, Any]:
-    """Note all that a resumed run must share with its checkpoint."""
-    settings = {k: v for k, v in Bundle().table(config).items() if k not in FREE_TO_CHANGE}
-    files = {name: _sha256(content) for name, content in bundle.files.items() if name != CONFIG}
-    return {"facts": dict(flatten(settings)) | files | code_digests(config)}
+def provenance(config: Config) -> dict[str, Any]:
+    """Note all that a resumed run must share with its checkpoint: settings, files and code."""
+    bundle = Bundle()
+    settings = {k: v for k, v in bundle.table(config).items() if k not in FREE_TO_CHANGE}
+    files = {name: _sha256(content) for name, content in bundle.files.items()}
+    return dict(flatten(settings)) | files | code_digests(config)
+
+
+def refuse_changes(path: Path, then: dict[str, Any], now: dict[str, Any]) -> None:
+    """Compare two notes of provenance. A later release may know more settings, and that is fine."""
+    if changed := [name for name, fact in then.items() if now.get(name) != fact]:
+        raise InputError(
+            f"Cannot resume {path}: {', '.join(changed)} changed since it started, and results "
+            "would be mixed. Undo the change, or start afresh."
+        )
 
 
 def _sha256(content: bytes) -> str:

@@ -1,6 +1,5 @@
 """What a finished run reports."""
 
-import json
 import math
 import platform
 from dataclasses import dataclass, field, fields
@@ -16,6 +15,7 @@ from evoyard.engine.brain import Parameters
 from evoyard.engine.scoring import Engine, evaluate_policy
 from evoyard.engine.seeds import Purpose, Seeds
 from evoyard.policy import Policy
+from evoyard.storage.archive import as_json
 
 LIBRARIES = ("evoyard", "numpy", "numba", "llvmlite", "pyswarms", "deap", "cmaes")
 
@@ -30,10 +30,8 @@ class Test:
     metrics: dict[str, float]
 
     def summary(self) -> dict[str, Any]:
-        """Return the figures as JSON holds them: None stands for what is not finite."""
-        figures = {f.name: getattr(self, f.name) for f in fields(self) if f.repr}
-        plain: dict[str, Any] = json.loads(json.dumps(figures), parse_constant=lambda _: None)
-        return plain
+        """Return the figures as JSON holds them."""
+        return as_json({f.name: getattr(self, f.name) for f in fields(self) if f.repr})
 
 
 @dataclass(frozen=True)

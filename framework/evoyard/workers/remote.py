@@ -2,10 +2,14 @@
 
 import hashlib
 import pickle
+import shutil
+import tempfile
 import threading
+import weakref
 from collections import OrderedDict
 from concurrent.futures import FIRST_EXCEPTION, Executor, wait
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import cloudpickle
@@ -18,7 +22,7 @@ from evoyard.engine.brain import Brain
 from evoyard.engine.school import Knowledge
 from evoyard.engine.simulator import Simulator
 from evoyard.errors import EvoyardError, InputError, PluginError
-from evoyard.workers.pool import WorkerLostError
+from evoyard.workers.pool import WorkerLostError, WorkerPool
 
 KEPT_SIMULATORS = 4
 _here = threading.local()
@@ -30,8 +34,10 @@ class RemoteEngine:
     def __init__(self, task: BaseTask, brain: Brain | None, executor: Executor, workers: int) -> None:
         self.task, self.brain = task, brain
         self._executor, self._workers = executor, workers
+        paths = {} if isinstance(executor, WorkerPool) else task.options()
+        files = {key: path.read_bytes() for key, path in paths.items() if isinstance(path, Path)}
         try:
-            self._recipe = cloudpickle.dumps((task, brain))
+            self._recipe = cloudpickle.dumps((task, brain, files))
         except Exception as error:
             raise InputError(
                 f"{task.label} cannot be sent to a worker process ({error}). Set task.isolate = false."
@@ -76,6 +82,19 @@ class RemoteEngine:
         return [future.result() for future in futures]
 
 
+def _simulator(task: BaseTask, brain: Brain | None, files: dict[str, bytes]) -> Simulator:
+    """Return a simulator whose task reads local copies of its data files."""
+    if not files:
+        return Simulator(task, brain)
+    scratch = tempfile.mkdtemp(prefix="evoyard-")
+    copies = {key: Path(scratch, key + getattr(task, key).suffix) for key in files}
+    for key, copy in copies.items():
+        copy.write_bytes(files[key])
+    simulator = Simulator(task.given(**copies), brain)
+    weakref.finalize(simulator, shutil.rmtree, scratch, ignore_errors=True)
+    return simulator
+
+
 def _serve(recipe: bytes, method: str, arguments: tuple[Any, ...]) -> Any:
     """Answer a call, with the simulator that this worker's thread has kept for the recipe."""
     simulators: OrderedDict[bytes, Simulator] = vars(_here).setdefault("simulators", OrderedDict())
@@ -83,7 +102,7 @@ def _serve(recipe: bytes, method: str, arguments: tuple[Any, ...]) -> Any:
     simulator = simulators.pop(key, None)
     if method == "close":
         return simulator and simulator.close()
-    simulator = simulator or Simulator(*pickle.loads(recipe))
+    simulator = simulator or _simulator(*pickle.loads(recipe))
     result = getattr(simulator, method)(*arguments)  # One that fails is not used again.
     simulators[key] = simulator
     if len(simulators) > KEPT_SIMULATORS:

@@ -22,6 +22,10 @@ class Recurrent(Controller):
         "sequential", "Whether a neuron sees those before it as already updated in this step."
     )
 
+    @property
+    def is_chain(self) -> bool:
+        return self.update == "sequential"
+
     def arrays(self, inputs: Inputs, outputs: int) -> Arrays:
         neurons = self.neurons or max(4, outputs)
         if neurons < outputs:
@@ -29,22 +33,27 @@ class Recurrent(Controller):
         signals = inputs.size + neurons
         return {
             "neurons": Weights(neurons, signals + 1, scale=signals**-0.5),
-            "signals": Memory(signals),
+            "activity": Memory(neurons),
             "drive": Scratch(neurons),
             "blame": Scratch(neurons),
-            "seen": Scratch(signals),
+            "signals": Scratch(signals),
         }
 
     def forward(self, net: Any, observation: Array, outputs: Array) -> None:
-        net.signals[: len(observation)] = observation
-        activity = net.signals[len(observation) :]
         if self.update == "synchronous":
-            dense(net.neurons, net.signals, net.drive)
-        for n in range(len(activity)):
+            dense(net.neurons, self.gather(net, observation), net.drive)
+        for n in range(len(net.activity)):
             if self.update == "sequential":
-                net.drive[n] = dot(net.neurons[n], net.signals, net.neurons[n, -1])
-            activity[n] = self.respond(net.drive[n])
+                row = net.neurons[n]
+                net.drive[n] = dot(row[len(observation) :], net.activity, dot(row, observation, row[-1]))
+            net.activity[n] = self.respond(net.drive[n])
         outputs[:] = net.drive[-len(outputs) :]
+
+    def gather(self, net: Any, observation: Array) -> Array:
+        """Return all that a neuron listens to, as one array."""
+        net.signals[: len(observation)] = observation
+        net.signals[len(observation) :] = net.activity
+        return net.signals
 
     def gradient(self, net: Any, observation: Array, signal: Array, into: Any) -> None:
         inputs, neurons = len(observation), len(net.drive)
@@ -56,13 +65,12 @@ class Recurrent(Controller):
                 for later in range(n + 1, neurons):
                     through += net.blame[later] * net.neurons[later, inputs + n]
                 net.blame[n] += through * self.slope(net.drive[n])
-        net.seen[:] = net.signals
-        net.seen[:inputs] = observation
+        signals = self.gather(net, observation)
         for n in range(neurons):
-            add_scaled(into.neurons[n], net.blame[n], net.seen)
+            add_scaled(into.neurons[n], net.blame[n], signals)
             into.neurons[n, -1] += net.blame[n]
             if self.update == "sequential":
-                net.seen[inputs + n] = self.respond(net.drive[n])
+                signals[inputs + n] = self.respond(net.drive[n])
 
     def respond(self, drive: float) -> float:
         if self.activation == "sigmoid":

@@ -26,6 +26,7 @@ class Gymnasium(PythonTask):
     """A Gymnasium environment, stepped in Python in worker processes. The score is the return."""
 
     name = "gymnasium"
+    requires = ("gymnasium",)
 
     id: Any = option("CartPole-v1", "A registered id, or module:factory.")
     arguments: dict[str, Any] = option({}, "Keywords for making the environment.")

@@ -38,7 +38,7 @@ def type_of(value: Any) -> Any:
         owner = type(value) if hasattr(value, "_fields") else None
         return tuple_of([narrow(type_of(item)) for item in value], owner)
     if isinstance(value, np.ndarray) and value.ndim and value.dtype.kind in "biuf":
-        return View(REAL if value.dtype.kind == "f" else INT, value.ndim, guarded=True)
+        return View(REAL if value.dtype.kind == "f" else INT, value.ndim, shared=True)
     if isinstance(value, KNOWN):
         return Known(value)
     raise Refusal(

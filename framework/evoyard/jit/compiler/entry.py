@@ -50,7 +50,7 @@ def _type_of(slot: Slot) -> Any:
         case NumberSlot():
             return REAL if slot.real else INT
         case ArraySlot():
-            return View(REAL if slot.real else INT, slot.axes, guarded=slot.guarded)
+            return View(REAL if slot.real else INT, slot.axes, shared=slot.shared)
         case KernelSlot():
             return KERNEL
         case RecordSlot():

@@ -56,10 +56,6 @@ def _locate(context: Any, builder: Any, view: View, index: Any, array: Any, valu
     return place
 
 
-def _item(view: View, depth: int) -> Any:
-    return View(view.element, view.axes - depth + 1, view.width, view.guarded).item
-
-
 @rule(operator.getitem)
 def _get(view: Any, index: Any) -> Emitted | None:
     if not isinstance(view, View):
@@ -69,7 +65,7 @@ def _get(view: Any, index: Any) -> Emitted | None:
     kinds = _indices(view, index)
     if isinstance(promote(*kinds), Pack):
         return _gather(view, index, promote(*kinds, least=INT))
-    item = _item(view, len(kinds))
+    item = view.indexed(len(kinds))
     return Emitted(item, lambda c, b, *x: _locate(c, b, view, index, *x).read(c, b, item))
 
 
@@ -132,6 +128,8 @@ def _fill(target: Any, value: Any) -> None:
 def _set(view: Any, index: Any, value: Any) -> Emitted | None:
     if not isinstance(view, View):
         return None
+    if view.shared:
+        raise Refusal("it writes to a table that all episodes share. Keep what changes in the state")
     target = _get(view, index)
     assert target is not None
     item = target.return_type
@@ -269,7 +267,7 @@ def _advance(context: Any, builder: Any, signature: Any, values: Any, result: An
     more = builder.icmp_signed("<", index, array.shape[0])
     result.set_valid(more)
     with builder.if_then(more):
-        result.yield_(array.row(builder, index).read(context, builder, signature.args[0].view.item))
+        result.yield_(array.row(builder, index).read(context, builder, signature.args[0].view.indexed(1)))
         builder.store(builder.add(index, I32(1)), cursor)
 
 

@@ -42,18 +42,23 @@ class Lanes(Kind):
 
 
 class View(Kind, types.IterableType):
-    """A strided array of numbers, or of packs when `width` > 1. A guarded one clamps indices."""
+    """A strided array of numbers, or of packs when `width` > 1.
 
-    def __init__(self, element: Any, axes: int, width: int = 1, guarded: bool = False) -> None:
-        self.element, self.axes, self.width, self.guarded = element, axes, width, guarded
-        self.identity = width, guarded
+    A guarded view clamps indices, and a shared one cannot be written: all episodes read it.
+    """
+
+    def __init__(
+        self, element: Any, axes: int, width: int = 1, guarded: bool = False, shared: bool = False
+    ) -> None:
+        self.element, self.axes, self.width = element, axes, width
+        self.guarded, self.shared = guarded or shared, shared
+        self.identity = width, self.guarded, shared
         super().__init__(f"{axes}-D array of {element}")
 
-    @property
-    def item(self) -> Any:
-        """The type of `view[i]`."""
-        if self.axes > 1:
-            return View(self.element, self.axes - 1, self.width, self.guarded)
+    def indexed(self, depth: int) -> Any:
+        """Return the type that so many indices give."""
+        if depth < self.axes:
+            return View(self.element, self.axes - depth, self.width, self.guarded, self.shared)
         return packed(self.element, self.width)
 
     @property
@@ -67,7 +72,7 @@ class ViewIterator(types.SimpleIteratorType):
 
     def __init__(self, view: View) -> None:
         self.view = view
-        super().__init__(f"iterator over {view.key}", view.item)
+        super().__init__(f"iterator over {view.key}", view.indexed(1))
 
 
 class Known(Kind):
@@ -179,8 +184,8 @@ def unify(first: Any, second: Any) -> Any:
         alike = len(first) == len(second) and owner is getattr(second, "instance_class", None)
         return tuple_of(items, owner) if alike and None not in items else None
     if isinstance(first, View) and isinstance(second, View) and first.name == second.name:
-        same_width = first.width == second.width
-        return View(first.element, first.axes, first.width, guarded=True) if same_width else None
+        either = View(first.element, first.axes, first.width, True, first.shared or second.shared)
+        return either if first.width == second.width else None
     return promote(first, second)
 
 

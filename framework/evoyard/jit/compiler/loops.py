@@ -10,7 +10,7 @@ from evoyard.jit import lanes, machine
 from evoyard.jit.compiler import metadata
 from evoyard.jit.compiler.diagnosis import describe
 from evoyard.jit.compiler.functions import call, specialize
-from evoyard.jit.compiler.kinds import BOOL, I32, INT, Known, Lanes, narrow, structure
+from evoyard.jit.compiler.kinds import BOOL, F32, I32, INT, Known, Lanes, narrow, structure
 from evoyard.jit.compiler.rules import Emitted, rule
 
 
@@ -43,7 +43,8 @@ def _each_lane(body: Known, count: Any, *arguments: Any, remark: str | None = No
             status, result = function.attempt(context, builder, [loop.index, *values])
             status.code.set_metadata("llvm.access.group", metadata.LANE_ACCESS)
             # Leaving at the first exception would keep the loop from vectorizing.
-            real = builder.icmp_signed("<", loop.index, wanted)
+            # Compared as floats, since LLVM would widen an integer index to 64 bits.
+            real = builder.fcmp_ordered("<", *(builder.sitofp(n, F32) for n in (loop.index, wanted)))
             failed = builder.zext(builder.and_(status.is_error, real), I32)
             builder.store(builder.or_(builder.load(faults), failed), faults)
             if function.result != types.none:
@@ -59,18 +60,19 @@ def _each_lane(body: Known, count: Any, *arguments: Any, remark: str | None = No
 
 
 @rule(lanes.each_pack)
-def _each_pack(body: Known, count: Any, *arguments: Any) -> Emitted:
-    # Four registers to a number hide the latency of a chain of neurons. Narrow packs finish off.
-    widths = sorted({4 * machine.vector_floats(), lanes.GRAIN}, reverse=True)
+def _each_pack(body: Known, count: Any, registers: Any, *arguments: Any) -> Emitted:
+    wide = registers.literal_value * machine.vector_floats()
+    widths = sorted({wide, max(wide // 4, lanes.GRAIN)}, reverse=True)  # Narrow packs finish off.
     try:
         bodies = [call(body.value, Lanes(width), *arguments) for width in widths]
     except TypingError as error:
-        return _each_lane(body, count, *arguments, remark=describe(error))
+        loop = _each_lane(body, count, *arguments, remark=describe(error))
+        return Emitted(INT, lambda c, b, f, wanted, _, *values: loop.emit(c, b, f, wanted, *values))
 
-    def emit(context: Any, builder: Any, _: Any, wanted: Any, *values: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, wanted: Any, __: Any, *values: Any) -> Any:
         done = cgutils.alloca_once_value(builder, I32(0))
         for width, pack in zip(widths, bodies, strict=True):
-            slack = width // 2 if width > lanes.GRAIN else 0
+            slack = width // 2 if width > widths[-1] else 0
             limits = builder.load(done), builder.sub(wanted, I32(slack)), I32(width)
             with cgutils.for_range_slice(builder, *limits, intp=I32) as (first, _):
                 group = structure(context, builder, Lanes(width), [first])

@@ -70,6 +70,10 @@ class Typer:
     def resolve_static_setitem(self, *_: Any) -> None:
         """Treat a constant index as any other."""
 
+    def resolve_setattr(self, target: Any, name: str, value: Any) -> None:
+        """Refuse `target.name = value`."""
+        raise Refusal(f"it assigns to `{name}`. Return a new state, or write into an array's elements")
+
     def resolve_setitem(self, *kinds: Any) -> Any:
         """Type `target[index] = value`."""
         return self.resolve_function_type(operator.setitem, kinds, {})

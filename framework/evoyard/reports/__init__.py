@@ -1,0 +1,1 @@
+"""One offline HTML page for runs or a study, and its figures as files."""

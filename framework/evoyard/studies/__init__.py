@@ -1,0 +1,1 @@
+"""Many runs and one defensible figure: `plan`, `running`, `results`, `statistics`, `tables`."""

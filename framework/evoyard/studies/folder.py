@@ -1,0 +1,96 @@
+"""A study's folder: its plan, a run's folder for each job, and the summaries."""
+
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from evoyard.config.draft import Draft
+from evoyard.config.schema import FORMAT, Config
+from evoyard.errors import InputError
+from evoyard.files import write_atomically
+from evoyard.storage import folders
+from evoyard.storage.archive import read_json, reading, write_json
+from evoyard.storage.bundle import Bundle, to_toml
+from evoyard.storage.run_folder import CONFIG, RESULT, provenance, refuse_changes
+from evoyard.studies.plan import Job, Plan, read_options
+from evoyard.studies.results import Run, Study, Variant
+
+MARKER = "study.json"
+
+
+class StudyFolder:
+    """Reads and writes one study's files."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.facts = path, read_json(path / MARKER)
+
+    @classmethod
+    def create(cls, path: Path, plan: Plan, configs: dict[str, Config], bundle: Bundle, paper: str | None) -> "StudyFolder":
+        """Make the folder of a new study."""
+        facts = {"format": FORMAT, "paper": paper, "variants": {name: provenance(c) for name, c in configs.items()}}
+        folders.create(path, bundle.files | {CONFIG: to_toml(plan.table()), MARKER: json.dumps(facts).encode()})
+        return cls(path)
+
+    def draft(self) -> Draft:
+        """Return the stored config."""
+        return Draft.read(self.path / CONFIG)
+
+    def plan(self) -> Plan:
+        """Return the stored plan. Reading it runs no code."""
+        return Plan(read_options(self.draft()))
+
+    def check_unchanged(self, configs: dict[str, Config]) -> None:
+        """Refuse to add runs that differ from those before in more than their seeds."""
+        with reading(self.path / MARKER):
+            stored = {name: dict(facts) for name, facts in self.facts["variants"].items()}
+        if list(stored) != list(configs):
+            raise InputError(f"Cannot resume {self.path}: its variants have been edited. Start a new study.")
+        for name, facts in stored.items():
+            refuse_changes(self.path, facts, provenance(configs[name]))
+
+    def rewrite(self, plan: Plan, reopened: Iterable[Job]) -> None:
+        """Store a plan with more seeds or other budgets. Reopened runs count as unfinished."""
+        with folders.writing(self.path):
+            for job in reopened:
+                (self.path / job.place / RESULT).unlink(missing_ok=True)
+            write_atomically(self.path / CONFIG, to_toml(plan.table()), durable=True)
+
+    def is_finished(self, job: Job) -> bool:
+        """Say whether a run has its result."""
+        return (self.path / job.place / RESULT).is_file()
+
+    def record_failure(self, job: Job, message: str | None) -> None:
+        """Note why a run failed, or with None that it has not."""
+        with folders.writing(self.path):
+            if message is None:
+                (self.path / f"{job.place}.error.txt").unlink(missing_ok=True)
+            else:
+                folders.write_files(self.path, {f"{job.place}.error.txt": message.encode(errors="replace")})
+
+    def read(self) -> Study:
+        """Return the runs that have ended so far."""
+        options = (plan := self.plan()).options
+        variants = [Variant(name, table) for name, table in options.variants.items()]
+        study = Study(variants, options.seeds, options.target, options.level, self.path)
+        named = {variant.name: variant for variant in variants}
+        with reading(self.path / CONFIG):
+            jobs = list(plan.jobs())
+        for job in jobs:
+            if self.is_finished(job):
+                named[job.variant].runs.append(Run.read(self.path / job.place))
+            elif (failure := self.path / f"{job.place}.error.txt").is_file():
+                named[job.variant].failures[job.seed] = failure.read_text("utf-8", "replace")
+        return study
+
+    def write_summaries(self, study: Study) -> None:
+        """Write the tidy data and the statistics."""
+        from evoyard.studies import tables
+
+        summary: dict[str, Any] = {"format": FORMAT, **study.summary()}
+        with folders.writing(self.path):
+            write_atomically(self.path / "results.csv", tables.results_csv(study))
+            write_atomically(self.path / "history.csv", tables.history_csv(study))
+            write_atomically(self.path / "summary.md", tables.as_markdown(summary).encode())
+            write_atomically(self.path / "summary.tex", tables.as_latex(summary).encode())
+            write_json(self.path / "summary.json", summary)

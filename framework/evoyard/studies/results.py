@@ -1,0 +1,102 @@
+"""What the runs of a study gave."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from evoyard.arrays import Array
+from evoyard.contracts.reporter import Record
+from evoyard.storage.archive import read_archive, reading
+from evoyard.storage.run_folder import CHECKPOINT, RunFolder
+
+
+@dataclass(frozen=True)
+class Run:
+    """A finished run: its result.json, and each column of its history, with NaN for gaps."""
+
+    seed: int
+    result: dict[str, Any]
+    history: dict[str, Array]
+    folder: Path
+
+    @classmethod
+    def read(cls, folder: Path) -> "Run":
+        """Read a run's folder, without running any of its code."""
+        result, (_, arrays) = RunFolder(folder).read_summary(), read_archive(folder / CHECKPOINT, "checkpoint")
+        with reading(folder / CHECKPOINT):
+            return cls(result["seed"], result, dict(zip(Record._fields, arrays["history"].T, strict=True)), folder)
+
+    def curve(self, column: str) -> Array:
+        """Return a column. For validation, it is the best so far: that of the saved policy."""
+        values = self.history[column]
+        return np.fmax.accumulate(values) if column == "validation_score" else values
+
+    def cost_to_reach(self, target: float, unit: str = "steps") -> tuple[float, bool]:
+        """Return the steps until validation first reached a score, or all steps, and which."""
+        reached = np.flatnonzero(self.history["validation_score"] >= target)
+        if len(reached):
+            return float(self.history[unit][reached[0]]), True
+        return float(self.history[unit][-1]), self.result["validation_score"] >= target
+
+
+@dataclass
+class Variant:
+    """The runs of one config, and the messages of those that failed, by seed."""
+
+    name: str
+    config: dict[str, Any]
+    runs: list[Run] = field(default_factory=list)
+    failures: dict[int, str] = field(default_factory=dict)
+
+    def values(self, key: str = "test_score") -> Array:
+        """Return one figure of result.json from each run."""
+        return np.array([run.result[key] for run in self.runs], float)
+
+    def mean_curve(self, points: int) -> Array:
+        """Return the mean training score at evenly spaced shares of the runs."""
+        shares = [np.array_split(run.history["best_score"], points) for run in self.runs]
+        means = np.ma.masked_invalid([[part.mean() if len(part) else np.nan for part in run] for run in shares])
+        return means.mean(axis=0).compressed() if self.runs else np.zeros(0)
+
+
+@dataclass
+class Study:
+    """Variants, in order. `study["name"]` gives one of them."""
+
+    variants: list[Variant]
+    seeds: int
+    target: float | None = None
+    level: float = 0.05
+    folder: Path | None = None
+
+    def __getitem__(self, name: str) -> Variant:
+        return {variant.name: variant for variant in self.variants}[name]
+
+    def __repr__(self) -> str:
+        return f"<Study of {len(self.variants)} variants x {self.seeds} seeds>"
+
+    def __str__(self) -> str:
+        from evoyard.studies.tables import as_markdown
+
+        return as_markdown(self.summary())
+
+    def summary(self) -> dict[str, Any]:
+        """Return the statistics of each variant and of each pair, as summary.json holds them."""
+        if "_summary" not in vars(self):
+            from evoyard.studies.statistics import summarize
+
+            self._summary = summarize(self)
+        return self._summary
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Return one row for each run, as results.csv holds them."""
+        rows = []
+        for variant in self.variants:
+            for run in variant.runs:
+                figures = {k: v for k, v in run.result.items() if not isinstance(v, dict | tuple) and k != "format"}
+                metrics = {f"metric_{name}": value for name, value in run.result["metrics"].items()}
+                rows.append({"variant": variant.name, "seed": run.seed, **figures, **metrics})
+            rows += [{"variant": variant.name, "seed": seed, "error": error} for seed, error in variant.failures.items()]
+        return rows

@@ -1,0 +1,62 @@
+"""Judges a paper's claims by one rule."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from evoyard.contracts.paper import Claim
+from evoyard.storage.archive import as_json
+from evoyard.studies.results import Study
+from evoyard.studies.statistics import interval
+from evoyard.studies.tables import Table, with_interval
+
+RULE = (
+    "A claim is reproduced if the 95% bootstrap interval of our figure lies within the range that "
+    "the claim needs, not reproduced if it lies wholly outside, and inconclusive otherwise."
+)
+
+
+def judge(claim: Claim) -> dict[str, Any]:
+    """Return a claim with our figure, its interval and the verdict."""
+    has_data = all(sample.size for sample in claim.samples)
+    measured = float(claim.statistic(*claim.samples, axis=-1)) if has_data else math.nan
+    low, high = interval(claim.statistic, *claim.samples) if has_data else (math.nan, math.nan)
+    if claim.at_least <= low and high <= claim.at_most:
+        verdict = "reproduced"
+    else:
+        verdict = "not reproduced" if high < claim.at_least or low > claim.at_most else "inconclusive"
+    limits = {"at least": claim.at_least, "at most": claim.at_most}
+    return as_json({
+        "claim": claim.claim,
+        "paper": claim.paper,
+        "measure": claim.measure,
+        "needs": " and ".join(f"{words} {limit:g}" for words, limit in limits.items() if math.isfinite(limit)),
+        "measured": measured,
+        "interval": (low, high),
+        "verdict": verdict,
+    })
+
+
+@dataclass(frozen=True)
+class Reproduction:
+    """A paper's study, and the verdict on each claim."""
+
+    paper: str
+    caveat: str
+    claims: list[dict[str, Any]]
+    study: Study
+    report: Path | None = None
+
+    def summary(self) -> dict[str, Any]:
+        """Return what claims.json holds."""
+        facts = {"paper": self.paper, "seeds": self.study.seeds, "rule": RULE, "caveat": self.caveat}
+        return {**facts, "claims": self.claims, "variants": self.study.summary()["variants"]}
+
+    def table(self) -> Table:
+        """Return the verdicts as a table."""
+        rows = [
+            [c["claim"], c["paper"], f"{c['measure']}: {with_interval(c['measured'], c['interval'])}", c["needs"], c["verdict"]]
+            for c in self.claims
+        ]
+        return Table(f"Claims, over {self.study.seeds} seeds", ["Claim", "Paper", "Ours", "Needs", "Verdict"], rows)

@@ -1,0 +1,124 @@
+"""What the dashboard shows."""
+
+import time
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from evoyard import Drawing, Learner, Record, RunInfo, Task
+from evoyard.views import Frame, Screen, Series, amount, draw_chart, draw_world, figure, play_episode
+from evoyard_plugins.reporters.lines import COMPILING
+from evoyard_plugins.reporters.status import Status
+
+EPISODE_ROUNDS = 400  # The live episode starts again after these, with the best policy by then.
+ROUNDS_PER_SECOND = 15
+ROUND_SECONDS = 0.002  # The most to spend on stepping it for one picture.
+SAMPLED = 20  # The most rows of history averaged for one point of a curve.
+
+
+class Board:
+    """Draws a run on a screen of any size."""
+
+    def __init__(self, run: RunInfo, status: Status, world: bool) -> None:
+        self._run, self._status, task = run, status, run.config.task
+        self._is_learner = isinstance(run.config.optimizer, Learner)
+        self._task = task.given(purpose="test") if world and isinstance(task, Task) and task.implements("draw") else None
+        self._frames: Iterator[Frame] = iter(())
+        self._frame: Frame | None = None
+        self._episodes, self._stepped = 0, time.monotonic()
+        self._validations: list[tuple[float, float | None]] = []
+        self._read = 0
+
+    def draw(self, screen: Screen) -> Screen:
+        """Draw the run as it stands."""
+        status, config = self._status, self._run.config
+        x = screen.write(1, 0, config.title, "bold")
+        screen.write(x + 2, 0, f"seed {config.seed}", "dim")
+        progress = f" {status.position}  {status.timing} "
+        screen.bar(1, 1, screen.width - 1 - max(len(progress), min(46, screen.width // 2)), status.share() or 0, "green")
+        screen.write(max(0, screen.width - len(progress)), 1, progress)
+        self._draw_figures(screen.part(1, screen.height - 2, screen.width - 2, 2))
+
+        rows = screen.height - 4
+        side = min(2 * screen.width // 5, 3 * rows) if self._task and screen.width >= 60 else 0
+        lower = rows // 3 if rows >= 18 else 0
+        left = screen.part(0, 2, screen.width - side, rows)
+        history = self._run.history
+        self._draw_scores(left.part(0, 0, left.width, rows - lower).box("Score"), history)
+        if lower:
+            self._draw_variety(left.part(0, rows - lower, left.width, lower), history)
+        if side:
+            self._draw_world(screen.part(screen.width - side, 2, side, rows).box("Best policy, live"))
+        return screen
+
+    def draw_curves(self, screen: Screen) -> Screen:
+        """Draw the scores alone, to leave behind when the run is over."""
+        self._draw_scores(screen.box(self._run.config.title), self._run.history)
+        return screen
+
+    def _draw_figures(self, screen: Screen) -> None:
+        status, last, x = self._status, self._status.last, 0
+        if last:
+            scores = {"score": last.best_score} if self._is_learner else {"best": last.best_score, "mean": last.mean_score}
+            figures = {name: figure(value) for name, value in (scores | {"validation": status.validation}).items()}
+            for name, text in (figures | {"steps": amount(last.steps), "steps/s": status.speed}).items():
+                x = screen.write(screen.write(x, 0, f"{name} ", "dim"), 0, text, "bold") + 3
+        note = COMPILING if status.compiling else f"Schedule {status.phase}" if status.phase else ""
+        screen.write(0, 1, note or "Ctrl-C stops the run" + (", and keeps it to resume." if self._run.folder else "."), "yellow" if note else "dim")
+
+    def _draw_scores(self, screen: Screen, history: Sequence[Record]) -> None:
+        fresh = history[self._read :]
+        self._read += len(fresh)
+        self._validations += [(r.iteration, r.validation_score) for r in fresh if r.validation_score is not None]
+        stride = len(self._validations) // max(1, screen.width) + 1
+        series = [
+            Series("training" if self._is_learner else "mean", "blue", _thinned(history, "mean_score", screen.width)),
+            *[Series("best", "cyan", _thinned(history, "best_score", screen.width))] * (not self._is_learner),
+            Series("validation", "yellow", self._validations[::-stride][::-1]),
+        ]
+        draw_chart(screen, series, self._run.config.budget.iterations)
+
+    def _draw_variety(self, screen: Screen, history: Sequence[Record]) -> None:
+        last, policy = self._status.last, self._run.best_policy()
+        name, column, title = "deviation of the genes", "diversity", f"Diversity {figure(last.diversity if last else None)}"
+        points = _thinned(history, "parameters" if self._is_learner else column, screen.width)
+        if self._is_learner:
+            name, title = "of all agents", "Parameters"
+            if policy and policy.brain and (row := policy.brain.growth[1]):
+                base, agents = policy.brain.growth[0], policy.brain.agents
+                points = [(x, ((y or 0) / agents - base) / row) for x, y in points]
+                name, title = "per agent", f"Rules {figure(points[-1][1])}"
+        draw_chart(screen.box(title), [Series(name, "magenta", points)], self._run.config.budget.iterations)
+
+    def _draw_world(self, screen: Screen) -> None:
+        if drawing := self._advance():
+            assert self._frame
+            draw_world(screen.part(0, 0, screen.width, screen.height - 1), drawing)
+            screen.write(0, screen.height - 1, f"step {self._frame.number}  return {figure(self._frame.total)}", "dim")
+
+    def _advance(self) -> Drawing | None:
+        """Step the live episode. It is plain Python on its own seeds, so it changes no result."""
+        assert self._task
+        now = time.monotonic()
+        rounds, self._stepped = max(1, round((now - self._stepped) * ROUNDS_PER_SECOND)), now
+        while rounds and time.monotonic() < now + ROUND_SECONDS:
+            frame, rounds = next(self._frames, None), rounds - 1
+            if frame is None or frame.number > EPISODE_ROUNDS:
+                policy = self._run.best_policy()
+                if not (policy and policy.brain):
+                    return None
+                self._episodes += 1
+                self._frames = play_episode(self._task, policy.brain, policy.values, self._episodes, plain=True)
+                frame = next(self._frames)
+            self._frame = frame
+        return self._task.draw(self._frame.state) if self._frame else None
+
+
+def _thinned(history: Sequence[Record], column: str, count: int) -> list[tuple[float, float | None]]:
+    """Return about so many points of a column, each the mean of some neighbouring rows."""
+    index, length = Record._fields.index(column), len(history)
+    stride, points = length // max(1, count) + 1, []
+    for end in range(length, 0, -stride):
+        rows = history[max(0, end - min(stride, SAMPLED)) : end]
+        values = [value for row in rows if (value := row[index]) is not None]
+        points.append((float(end), fmean(values) if values else None))
+    return points[::-1]
