@@ -52,6 +52,12 @@ class PythonArena(Arena):
                 seat.environment.close()
         self._seats, self._free = [], []
 
+    def begin(self, lanes: Array | slice, seeds: Array) -> None:
+        """Start episodes on some lanes, and free the seats of any that these cut short."""
+        super().begin(lanes, seeds)
+        live = self.state[SEAT, (self.book[ROUNDS] > 0) & (self.book[STATUS] >= 0)]
+        self._free = sorted(set(range(len(self._seats))) - set(live.tolist()))
+
     def _reset(self, seeds: Array, states: Array) -> None:
         states[:SEAT], states[SEAT] = seeds, -1
 

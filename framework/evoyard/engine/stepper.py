@@ -26,7 +26,6 @@ class Stepper:
 
     def reset(self, seed: int) -> None:
         """Start the episode that a 64-bit seed gives."""
-        self.arena.close()
         self.arena.begin(slice(1), np.array([seed], np.uint64))
 
     def observe(self, agent: int = 0) -> Array:

@@ -1,0 +1,113 @@
+"""Checks on tasks."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from evoyard.arrays import Array
+from evoyard.contracts.task import EpisodicTask, Objective, PythonTask, Task
+from evoyard.engine.simulator import random_actions
+from evoyard.engine.stepper import Stepper
+from evoyard.errors import blaming
+from evoyard.testing import runs
+from evoyard.testing.findings import Check, Note, Subject, require
+from evoyard.testing.partners import Climb, Linear
+
+ROUNDS = 150
+MISMATCH_SHARE = 0.03  # Rounding may put a step on the other side of a threshold.
+
+
+def checks(subject: Subject) -> Iterator[Check]:
+    """Yield the checks for a task of any kind."""
+    task = subject.component
+    config = subject.config(Linear, Climb)
+    if isinstance(task, Objective):
+        yield "gives the same value for a point each time", lambda: _values_repeat(task)
+    else:
+        yield "keeps to its spaces", lambda: _keeps_to_spaces(task)
+        yield "follows its seed", lambda: _follows_seed(task)
+        yield "carries nothing between episodes", lambda: _forgets(task)
+    if isinstance(task, Task):
+        yield "compiles, and agrees with plain Python", lambda: _compiles(task)
+    yield "trains repeatably, and resumes exactly", lambda: runs.repeats_and_resumes(config)
+    yield "speed", lambda: runs.speed(config, ("observe", "step") if isinstance(task, Task) else ())
+
+
+def _turns(stepper: Stepper, seed: int) -> Iterator[tuple[int, Array]]:
+    """Start an episode, and yield each agent in turn with a random action for it to take."""
+    task, rng = stepper.task, np.random.default_rng(seed)
+    stepper.reset(seed * 0x9E3779B97F4A7C15 % 2**64)
+    for _ in range(ROUNDS):
+        for agent in range(task.agent_count):
+            yield agent, random_actions(task.actions.flat(), rng, 1)[0]
+        if stepper.ended:
+            return
+
+
+def _play(stepper: Stepper, seed: int) -> Array:
+    """Return a row for each turn: the observation, and then the reward."""
+    with blaming(stepper.task.label):
+        return np.array([[*stepper.observe(agent), stepper.step(action, agent)] for agent, action in _turns(stepper, seed)])
+
+
+def _fresh(task: EpisodicTask) -> Stepper:
+    return Stepper(task, plain=True)
+
+
+def _keeps_to_spaces(task: EpisodicTask) -> None:
+    box, stepper = task.observations.inputs().box, _fresh(task)
+    slack = 1e-5 * (1 + np.abs(np.where(box.bounded, box.high, 0)) + np.abs(np.where(box.bounded, box.low, 0)))
+    for seed in range(1, 9):
+        turns = _play(stepper, seed)
+        require(np.isfinite(turns[:, -1]).all(), "a reward is NaN or infinite")
+        inside = (turns[:, :-1] >= box.low - slack) & (turns[:, :-1] <= box.high + slack)
+        for turn, i in np.argwhere(~inside)[:1]:
+            name = box.names[i] if box.names else i
+            require(
+                False,
+                f"observation {name} is {turns[turn, i]:g} at step {turn}, outside [{box.low[i]:g}, {box.high[i]:g}]. "
+                "Widen `observations`, or clip the value",
+            )
+    stepper.arena.close()
+
+
+def _follows_seed(task: EpisodicTask) -> str | None:
+    first, again, other = (_play(_fresh(task), seed) for seed in (1, 1, 2))
+    source = "the `seed` that `reset` gets" if isinstance(task, PythonTask) else "the `rng` that `reset` gets"
+    require(np.array_equal(first, again), f"one seed gave two different episodes. Draw only from {source}, and change nothing outside the state")
+    return "all episodes start alike" if np.array_equal(first[0, :-1], other[0, :-1]) else None
+
+
+def _forgets(task: EpisodicTask) -> None:
+    stepper = _fresh(task)
+    first, _, _, later = (_play(stepper, seed) for seed in (3, 4, 5, 3))
+    stepper.arena.close()
+    require(np.array_equal(first, later), "an episode depends on those before it. Let `reset` set up all that `step` changes")
+
+
+def _compiles(task: Task) -> None:
+    plain, compiled = _fresh(task), Stepper(task)
+    steps = mismatches = 0
+    for seed in range(1, 5):
+        for agent, action in _turns(plain, seed):
+            compiled.arena.carried[...], compiled.arena.rewards[...] = plain.arena.carried, plain.arena.rewards
+            ours, theirs = (
+                [*stepper.observe(agent), stepper.step(action, agent), stepper.ended, *stepper.measure().values()]
+                for stepper in (plain, compiled)
+            )
+            steps, mismatches = steps + 1, mismatches + (not np.allclose(ours, theirs, 1e-3, 1e-3))
+    require(
+        mismatches <= MISMATCH_SHARE * steps,
+        f"{mismatches} of {steps} steps differ. Compiled integers and floats have 32 bits: keep integers below 2**31",
+    )
+
+
+def _values_repeat(task: Objective) -> Any:
+    domain = task.domain
+    points = np.clip(np.random.default_rng(0).normal(size=(6, domain.size)), domain.low, domain.high)
+    values = np.asarray(task.values(points.copy()))
+    require(values.shape == (6,), f"`values` gave the shape {values.shape} for 6 points. Give one number for each")
+    if not np.array_equal(values, task.values(points[::-1].copy())[::-1], equal_nan=True):
+        return Note("it does not, so runs cannot repeat, and the best value seen will flatter")
+    return None
