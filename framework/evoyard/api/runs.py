@@ -24,6 +24,7 @@ from evoyard.training.result import Result, Test, put_to_test
 
 Location = str | os.PathLike[str]
 ARGUMENTS = "arguments"
+FROM_CLASSES = "A run that was given classes opens only from Python, with them in `plugins`."
 
 
 def run(
@@ -165,7 +166,12 @@ def stored_config(store: RunFolder, plugins: Iterable[Any], settings: Mapping[st
     if "reporters" in changes:
         changes["reporters"] = list(changes["reporters"])
     draft.merge({"plugins": list(plugins), **changes}, Origin(ARGUMENTS))
-    return resolve(draft, with_defaults=False)
+    try:
+        return resolve(draft, with_defaults=False)
+    except InputError as error:
+        if ".name: there is no" in str(error):
+            error.add_note(FROM_CLASSES)
+        raise
 
 
 def only(settings: Mapping[str, Any], allowed: tuple[str, ...], rule: str) -> None:

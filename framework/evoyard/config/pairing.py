@@ -11,12 +11,13 @@ from evoyard.contracts.component import Component
 from evoyard.contracts.controller import Controller, Head
 from evoyard.contracts.optimizer import Learner, Optimizer
 from evoyard.contracts.storage import Weights
-from evoyard.contracts.task import BaseTask, EpisodicTask
+from evoyard.contracts.task import BaseTask, EpisodicTask, Objective
 from evoyard.engine.brain import Brain
 from evoyard.engine.scaling import Scaling
 from evoyard.errors import EvoyardError, InputError, blaming
 from evoyard.registry import Registry
 
+MOST_GENES = 200_000_000
 MOST_PARAMETERS = 5_000_000
 MOST_OTHER_VALUES = 20_000_000
 
@@ -53,6 +54,9 @@ def check_pairing(phase: Phase, controller: Controller | None) -> None:
                 f"{optimizer.label} learns from the steps of episodes, and task '{task.name}' has "
                 "none. Name a search as the optimizer."
             )
+        if isinstance(task, Objective):
+            with blaming(task.label):
+                check_size(optimizer, task.domain.size)
         return
     with blaming(task.label):
         inputs = task.observations.inputs()
@@ -65,12 +69,23 @@ def check_pairing(phase: Phase, controller: Controller | None) -> None:
             raise ValueError("it has no Weights to train")
         if brain.capacity > MOST_PARAMETERS or max(stores.sizes) > MOST_OTHER_VALUES:
             raise ValueError(f"it would hold {max(stores.sizes):,} numbers. The most parameters are {MOST_PARAMETERS:,}")
+    check_size(optimizer, brain.capacity)
     if isinstance(optimizer, Learner):
         with _pairing(optimizer, f"head '{head.name}'"):
             optimizer.check(brain.fitted_head())
         with _pairing(optimizer, f"controller '{controller.name}'"):
             if not controller.implements("gradient"):
                 raise ValueError("it needs a `gradient`. Define one, or name a search as the optimizer")
+
+
+def check_size(optimizer: Optimizer, dimensions: int) -> None:
+    """Refuse a population that would not fit in memory."""
+    population = getattr(optimizer, "population", None) or 1
+    if population * dimensions > MOST_GENES:
+        raise InputError(
+            f"optimizer.population = {population:,} with {dimensions:,} parameters is past the "
+            f"limit of {MOST_GENES:,} genes in all."
+        )
 
 
 @contextmanager

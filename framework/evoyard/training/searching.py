@@ -6,12 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evoyard.arrays import Array
+from evoyard.config.pairing import check_size
 from evoyard.contracts.optimizer import Search, SearchSpace, State
 from evoyard.engine.seeds import Purpose, Seeds
 from evoyard.errors import InputError, PluginError, blaming
 from evoyard.spaces import Box
-
-MOST_GENES = 200_000_000
 
 
 def search_space(search: Search, domain: Box, spread: float = 1.0) -> SearchSpace:
@@ -26,12 +25,7 @@ def search_space(search: Search, domain: Box, spread: float = 1.0) -> SearchSpac
     else:
         closed, centre = np.isfinite(low) & np.isfinite(high), np.clip(0, low + spread, high - spread)
         start = np.where(closed, low, centre - spread), np.where(closed, high, centre + spread)
-    population = getattr(search, "population", None) or 1
-    if population * domain.size > MOST_GENES:
-        raise InputError(
-            f"optimizer.population = {population:,} with {domain.size:,} parameters is past the "
-            f"limit of {MOST_GENES:,} genes in all."
-        )
+    check_size(search, domain.size)
     return SearchSpace(low, high, *start)
 
 

@@ -34,12 +34,12 @@ PRINTED = {
 NEAREST = sga({"mu_limit": 3.0}, **TABLE_1 | {"rates": [1e-4, 1e-6, 1e-4]})
 # Each was the best of 27 settings, on other seeds than these: see benchmarks/tune_kuremoto.py.
 TUNED = {
-    ("SGA", "swarm"): sga({}, rates=[5e-5, 5e-5, 1.5e-5], baseline=2.0),
-    ("SGA", "individual"): sga({}, rates=[5e-5, 5e-5, 1.5e-5], baseline=2.0),
-    ("Q-learning", "swarm"): baseline("q-learning", rate=0.5, discount=0.999, temperature=5.0),
-    ("Q-learning", "individual"): baseline("q-learning", rate=0.5, discount=0.999, temperature=5.0),
-    ("Sarsa", "swarm"): baseline("sarsa", rate=0.5, discount=0.999, temperature=5.0),
-    ("Sarsa", "individual"): baseline("sarsa", rate=0.5, discount=0.999, temperature=5.0),
+    ("SGA", "swarm"): sga({}, rates=[5e-5, 5e-5, 1.5e-5], baseline=4.0),
+    ("SGA", "individual"): sga({}, rates=[5e-5, 5e-5, 1.5e-5], baseline=4.0),
+    ("Q-learning", "swarm"): baseline("q-learning", rate=0.03, temperature=2.0, discount=0.999),
+    ("Q-learning", "individual"): baseline("q-learning", rate=0.15, temperature=0.5, discount=0.9),
+    ("Sarsa", "swarm"): baseline("sarsa", rate=0.5, temperature=2.0, discount=0.9),
+    ("Sarsa", "individual"): baseline("sarsa", rate=0.5, temperature=0.5, discount=0.98),
 }
 STEP_COST = baseline("q-learning", rate=0.5, discount=0.999, temperature=5.0, step_cost=2.0)
 

@@ -1,0 +1,136 @@
+import random
+
+import numpy as np
+import pytest
+from support import names
+
+import evoyard
+
+SEARCHES = names("optimizer", evoyard.Search)
+
+
+def bowl(x):
+    return float(((x - 1) ** 2).sum())
+
+
+@pytest.mark.parametrize("search", SEARCHES)
+@pytest.mark.parametrize("budget", [1, 333])
+def test_minimize_keeps_to_its_budget_and_bounds_and_returns_the_best_it_saw(search, budget):
+    low, high, seen = np.array([-5, 2, 0.5]), np.array([0, 3, 0.5]), []
+    best = evoyard.minimize(lambda x: seen.append(x.copy()) or bowl(x), bounds=(low, high), optimizer=search, evaluations=budget)
+    assert best.evaluations == len(seen) == budget
+    assert ((low <= seen) & (seen <= high)).all()
+    assert best.value == bowl(best.x) == min(map(bowl, seen))
+
+
+@pytest.mark.parametrize("search", SEARCHES)
+def test_values_that_are_not_finite_never_win(search):
+    def holey(x):
+        return [np.nan, -np.inf, np.inf, bowl(x)][int(abs(x[0]) * 1000) % 4]
+
+    best = evoyard.minimize(holey, dimensions=2, bounds=(-5, 5), optimizer=search, evaluations=600)
+    assert best.value == bowl(best.x)
+    with pytest.raises(evoyard.EvoyardError, match="no finite value"):
+        evoyard.minimize(lambda x: np.nan, dimensions=2, optimizer=search, evaluations=300)
+
+
+@pytest.mark.parametrize("search", SEARCHES)
+@pytest.mark.parametrize("population", [1, 2, 3, 4, 5, 7])
+def test_tiny_and_odd_populations_work_or_are_refused(search, population):
+    try:
+        asker = evoyard.optimizer(search, dimensions=1, population=population, seed=2**80)
+    except evoyard.InputError:
+        assert population < 4
+        return
+    for _ in range(30):
+        genomes = asker.ask()
+        assert genomes.shape == (population, 1)
+        asker.tell(-np.abs(genomes[:, 0]))
+
+
+OPTIONS = [
+    *({"name": "ga", "selection": s} for s in ("roulette", "truncation")),
+    *({"name": "ga", "crossover": c} for c in ("one-point", "two-point", "uniform", "blend")),
+    *({"name": "ga", "mutation": m} for m in ("gaussian", "polynomial")),
+    {"name": "ga", "elites": 0},
+    {"name": "pso", "neighbourhood": "ring"},
+    {"name": "pso", "random_inertia": True},
+    {"name": "pso", "velocity_limit": 0.5},
+    {"name": "de", "strategy": "rand"},
+    {"name": "cmaes", "covariance": "diagonal"},
+    {"name": "cmaes", "restarts": False},
+]
+
+
+@pytest.mark.parametrize("table", OPTIONS, ids=str)
+def test_each_option_changes_the_search_and_still_conforms(table):
+    from evoyard.testing import assert_conforms
+
+    def course(table):
+        asker = evoyard.optimizer(table, dimensions=4, bounds=(-5, 5))
+        for _ in range(400 if "restarts" in table or table == {"name": "cmaes"} else 5):
+            asker.tell([-bowl(x) for x in asker.ask()])
+        return asker.ask().tolist()
+
+    assert course(table) != course({"name": table["name"]})
+    assert_conforms(table["name"], **{key: value for key, value in table.items() if key != "name"})
+
+
+def test_pso_follows_the_papers_equation():
+    from evoyard.engine.seeds import Purpose, Seeds
+
+    asker, seeds = evoyard.optimizer("pso", dimensions=3, population=5, initial_range=(-10, 10), seed=4), Seeds(4)
+    start = seeds.generator(Purpose.OPTIMIZER)
+    x, v = start.uniform(-10, 10, (5, 3)), start.uniform(-10, 10, (5, 3))
+    own = x.copy()
+    for iteration in range(1, 20):
+        np.testing.assert_allclose(asker.ask(), x, atol=1e-9)
+        asker.tell([-bowl(row) for row in x])
+        own = np.array([min(pair, key=bowl) for pair in zip(own, x, strict=True)])
+        rng = seeds.generator(Purpose.OPTIMIZER, iteration)
+        v = 0.729 * v + 1.429 * rng.random((5, 3)) * (own - x) + 1.429 * rng.random((5, 3)) * (min(own, key=bowl) - x)
+        x = x + v
+
+
+def test_the_papers_ga_cuts_in_the_middle_and_redraws_one_gene():
+    asker = evoyard.optimizer("ga", dimensions=8, population=400, initial_range=(-10, 10))
+    parents = asker.ask()
+    asker.tell(np.arange(400))
+    owners = [[next(iter(np.flatnonzero(parents[:, g] == child[g])), -1) for g in range(8)] for child in asker.ask()]
+    assert all(len(set(half) - {-1}) == 1 for row in owners for half in (row[:4], row[4:]))
+    assert np.bincount([row.count(-1) for row in owners]) / 400 == pytest.approx([0.1, 0.9], abs=0.05)
+
+
+def test_cmaes_is_the_librarys_own_update():
+    from cmaes import CMA
+
+    asker, library = evoyard.optimizer("cmaes", dimensions=6), CMA(np.zeros(6), 0.3)
+    for _ in range(40):
+        genomes = asker.ask()
+        asker.tell([-bowl(x) for x in genomes])
+        library.tell([(x, bowl(x)) for x in genomes])
+    assert asker.favourite() == pytest.approx(library.mean)
+
+
+def test_cmaes_survives_a_score_that_ignores_scale():
+    asker = evoyard.optimizer("cmaes", dimensions=3)
+    for _ in range(1500):
+        genomes = asker.ask()
+        asker.tell(genomes[:, 0])
+        assert np.abs(genomes).max() < 1e12
+
+
+def test_ask_and_tell_explain_misuse():
+    asker = evoyard.optimizer("ga", dimensions=40)
+    with pytest.raises(evoyard.InputError, match="ask"):
+        asker.tell([1])
+    assert (asker.ask() == asker.ask()).all()
+    with pytest.raises(evoyard.InputError, match=r"\(100,\), not \(3,\)"):
+        asker.tell([1, 2, 3])
+
+
+@pytest.mark.parametrize("search", SEARCHES)
+def test_no_search_touches_the_global_generators(search):
+    before = random.getstate(), np.random.get_state()[1].tolist(), np.random.get_state()[2]
+    evoyard.minimize(bowl, dimensions=3, optimizer=search, evaluations=300)
+    assert before == (random.getstate(), np.random.get_state()[1].tolist(), np.random.get_state()[2])

@@ -1,0 +1,69 @@
+"""What several test modules share."""
+
+import json
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+from evoyard.registry import Registry
+
+ROOT = Path(__file__).parents[1]
+EVOYARD = [sys.executable, "-m", "evoyard"]
+FEW = {"episodes": 4, "validation_episodes": 8, "test_episodes": 16, "validate_every": 2}
+
+
+def names(kind, base=object):
+    offers = Registry().offers(kind).items()
+    return [name for name, offer in offers if issubclass(offer.value, base)]
+
+
+def component(kind, name, **options):
+    return Registry().find(kind, name)(**options)
+
+
+def quick(iterations=4, **settings):
+    return {"evaluation": FEW, "budget": {"iterations": iterations}} | settings
+
+
+def write(name, text):
+    path = Path(name)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(textwrap.dedent(text), encoding="utf-8")
+    return path
+
+
+def cli(*arguments, code=0, env=None, **options):
+    done = subprocess.run(
+        [*EVOYARD, *map(str, arguments)], capture_output=True, text=True, env=os.environ | (env or {}), check=False, **options
+    )
+    assert done.returncode == code, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def cli_json(*arguments, **options):
+    return json.loads(cli(*arguments, "--json", **options).stdout)
+
+
+def python(program, env=None, **options):
+    command = [sys.executable, "-c", textwrap.dedent(program)]
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}), check=False, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.01)
+
+
+def stored_course(folder):
+    """All in a run's folder that must not depend on timing."""
+    result = json.loads(Path(folder, "result.json").read_text())
+    rows = [line.split(",") for line in Path(folder, "history.csv").read_text().splitlines()]
+    return result | {"seconds": None}, [row[:3] + row[4:] for row in rows]

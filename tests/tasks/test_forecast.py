@@ -1,0 +1,86 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import component, quick, write
+
+import evoyard
+from evoyard_tasks.forecast.csv_column import read_column
+
+VALUES = [1.5, -2.25, 1234.5, 4.0]
+
+
+def read(text, column="level", decimal=None):
+    Path("data.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return read_column(Path("data.csv"), column, decimal).tolist()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "day,level\n1,1.5\n2,-2.25\n3,1234.5\n4,4\n",
+        '\ufeffday, Level \r\n1,"1.5"\r\n2,-2.25\r\n3,"1,234.5"\r\n4,4e0\r\n,\r\n\r\n',
+        "sep=;\nday;level\n1;1,5\n2;-2,25\n3;1.234,5\n4;4\n",
+        "River levels, 2026\n\nday\tlevel\tnote\n1\t1.5\ta, b\n2\t-2.25\n3\t1 234.5\t\n4\t4\t\n",
+        "level\n1,5\n-2,25\n1234,5\n4\n",
+        'level\n"1,5"\n"-2,25"\n"1234,5"\n4\n',
+    ],
+)
+def test_a_spreadsheets_file_reads_like_a_clean_one(text):
+    assert read(text) == VALUES
+
+
+def test_one_column_needs_no_name_and_no_header():
+    assert read("x\n1\n2\n", None) == read("1\n2\n", None) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("day,level\n1,1\n2,\n3,3\n", "line 3: there is a gap"),
+        ("level\n1\n\n3\n", "line 3: there is a gap"),
+        ("day,level\n1,1\n2,NaN\n", "line 3: 'NaN'"),
+        ("day,level\n1,1,5\n", "line 2: it has more cells"),
+        ("day,level\n1,1\nTotal,1\n", "line 3: 'Total' is a summary"),
+        ("day;level\n1;1,234\n2;5\n", "two ways. Set task.decimal"),
+        ("day,levels\n1,1\n", "Did you mean 'levels'"),
+        ("day,level\n1,1\n".encode("utf-16"), "UTF-8"),
+    ],
+)
+def test_what_cannot_be_read_for_sure_is_refused_with_the_cause(text, message):
+    with pytest.raises(ValueError, match=message):
+        read(text)
+
+
+def test_the_decimal_mark_can_be_named():
+    assert [read("a;level\n1;1,234\n", decimal=mark) for mark in ",."] == [[1.234], [1234]]
+
+
+def test_errors_are_on_the_last_part_and_in_the_datas_units():
+    series = 500 + 40 * np.sin(np.arange(200) / 3) + np.arange(200)
+    write("data.csv", "y\n" + "\n".join(map(str, series)))
+    task = {"name": "forecast", "file": "data.csv", "lags": 2}
+    result = evoyard.run(quick(30), task=task, controller={"name": "mlp", "hidden": []}, optimizer="cmaes")
+    low, span = series[:120].min(), np.ptp(series[:120])
+    guesses = [result.policy.act((series[[t - 1, t - 2]] - low) / span)[0] * span + low for t in range(160, 200)]
+    assert result.metrics["rmse"] == pytest.approx(np.sqrt(np.mean((guesses - series[160:]) ** 2)), rel=1e-3)
+    assert result.metrics["persistence_rmse"] == pytest.approx(np.sqrt(np.mean(np.diff(series)[159:] ** 2)), rel=1e-4)
+
+
+def test_training_never_sees_the_later_parts():
+    def train(later):
+        write("data.csv", "\n".join(map(str, np.append(np.sin(np.arange(60)), later))))
+        history = evoyard.run(quick(6), task={"name": "forecast", "file": "data.csv", "window": 20}).history
+        return [row["best_score"] for row in history]
+
+    assert train(np.zeros(40)) == train(np.full(40, 99.0))
+
+
+def test_the_lorenz_series_follows_scipys_integration():
+    from scipy.integrate import solve_ivp
+
+    def slope(_, v):
+        return 10 * (v[1] - v[0]), v[0] * (28 - v[2]) - v[1], v[0] * v[1] - 8 / 3 * v[2]
+
+    x = solve_ivp(slope, (0, 11), (1, 1, 1), t_eval=10.02 + np.arange(9) / 10, rtol=1e-10, atol=1e-10).y[0]
+    assert component("task", "forecast", series="lorenz").values[:9] == pytest.approx(x / 40 + 0.5, abs=2e-3)
