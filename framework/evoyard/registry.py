@@ -85,7 +85,7 @@ class Registry:
         preset = self.find("preset", name)
         if isinstance(preset, Path):
             return read_toml(preset), preset.parent
-        return dict(preset), Path.cwd()
+        return dict(preset), Path()
 
     def _add(self, plugin: Any, source: str, installed: bool) -> None:
         if _is_component(plugin):

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -82,7 +83,8 @@ def test_replay_writes_an_animation_with_or_without_a_world(task):
 def test_a_new_package_builds_is_listed_conforms_and_trains(kind):
     cli("new", kind, "my-part")
     subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel"], cwd="my-part", check=True, capture_output=True)
-    env = {"PYTHONPATH": str(next(Path("my-part/dist").glob("*.whl")).absolute())}
+    shutil.unpack_archive(next(Path("my-part/dist").glob("*.whl")), "site", "zip")
+    env = {"PYTHONPATH": str(Path("site").absolute())}
     assert cli_json("plugins", "my-part", env=env)["source"] == "evoyard-my-part"
     assert cli_json("check", "my-part", env=env)["passed"]
     result = cli_json("run", *["--task", "cartpole"] * (kind != "task"), f"--{kind}", "my-part", env=env)

@@ -42,7 +42,7 @@ def settled(source, *assignments):
         ("schedule = [{ until = 5, task.exploraton = 1 }]", "Did you mean 'task.exploration'"),
         ("schedule = [{ until = 5 }, { until = 5 }]", "above 5"),
         ("format = 2", "newer"),
-        ("seed = ", "not valid TOML.*line 2"),
+        ("seed = = 1", "not valid TOML.*line 2"),
         ("task.size = 100000", "task.size: .* 1000"),
         ("controller.neurons = 1e6", "controller.neurons: .* 2000"),
         ("optimizer.population = 1e9", "optimizer.population: .* 100000"),

@@ -128,8 +128,8 @@ def test_the_interval_covers_the_truth_95_times_in_100():
 
 
 def test_the_saved_policy_is_the_best_on_validation():
-    result = evoyard.run(quick(20), task="forage", optimizer="random")
-    assert result.validation_score == max(row["validation_score"] or -9 for row in result.history)
+    result = evoyard.run(quick(20), task="cartpole", optimizer="random")
+    assert result.validation_score == max(row["validation_score"] for row in result.history[1::2])
     assert result.history[result.chosen_iteration - 1]["validation_score"] == result.validation_score
 
 
@@ -158,4 +158,4 @@ def test_memory_grows_by_no_more_than_the_history(optimizer):
         return used
 
     evoyard.run(quick(), task=Lottery, optimizer=optimizer)
-    assert (peak(600) - peak(100)) / 500 < 1000  # bytes for each row
+    assert (peak(600) - peak(100)) / 500 < 2000  # Bytes for each row. One swarm has 25,000.

@@ -28,7 +28,8 @@ PROGRAM = """
     assert not os.listdir()
     evoyard.run(short, task="forage", out="run")
     evoyard.report("run")
-    assert surroundings() == before
+    changed = [pair for pair in zip(before, surroundings()) if pair[0] != pair[1]]
+    assert not changed, changed
     assert "matplotlib.pyplot" not in sys.modules
 """
 

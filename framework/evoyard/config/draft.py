@@ -22,7 +22,7 @@ class Origin:
     """What a message calls the place of a value, and the folder that its paths start from."""
 
     label: str
-    folder: Path = field(default_factory=Path.cwd)
+    folder: Path = field(default_factory=Path)
 
 
 class Draft:
@@ -134,7 +134,7 @@ class Draft:
         known = self.data.setdefault("plugins", [])
         for plugin in plugins if isinstance(plugins, list | tuple) else [plugins]:
             if isinstance(plugin, str | os.PathLike):
-                plugin = origin.folder / Path(plugin).expanduser()
+                plugin = (origin.folder / Path(plugin).expanduser()).absolute()
                 if not plugin.is_file():
                     raise InputError(f"{origin.label}: plugins: there is no file {plugin}.")
             elif isinstance(plugin, int | float | dict | list):

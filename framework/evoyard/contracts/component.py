@@ -16,7 +16,7 @@ Size = Fixed[int]
 
 def folder_of(info: ValidationInfo) -> Path:
     """Return the folder to which the option being validated is relative."""
-    return Path(info.context["folder_of"](info.field_name)) if info.context else Path.cwd()
+    return Path(info.context["folder_of"](info.field_name)) if info.context else Path()
 
 
 def _find(path: Path, info: ValidationInfo) -> Path:

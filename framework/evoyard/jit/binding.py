@@ -111,7 +111,7 @@ def _load(function: Callable[..., int], frame: Frame) -> tuple[int, str | None, 
                     announce()
                 from evoyard.jit.compiler import compile_kernel
 
-                build = compile_kernel(function, frame.slots)
+                build = compile_kernel(function, frame)
                 cache.write(key, build)
             address, engine = machine.load(build)
             _loaded[frame.fingerprint] = address, build.scalar_reason, engine

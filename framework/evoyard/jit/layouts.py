@@ -108,6 +108,10 @@ class Plan:
         for _, entry in self.regions:
             yield from entry if isinstance(entry, tuple) else (entry,)
 
+    def numbers(self) -> list[int]:
+        """List each region's start and shape."""
+        return [number for region in self for number in (region.start, *region.shape)]
+
 
 def carve(plan: Plan, *stores: Array) -> Any:
     """Return an object with the plan's arrays as attributes, each a view of its store."""

@@ -61,7 +61,8 @@ class Frame:
         self._flexible = flexible
         self._words: list[int] = []
         self._kept: list[Any] = [arguments]
-        self._reached = Fingerprint(function, [type(record) for record in _records(arguments)])
+        code = [function, *(type(record) for record in _records(arguments))]
+        self._reached, self._callables = Fingerprint(code), list[Any]()
         # An attribute may be a function, which mentions further attributes.
         known = -1
         while known < len(self._reached.names):
@@ -69,7 +70,19 @@ class Frame:
             self.slots = tuple(self._describe(argument) for argument in arguments)
             self._reached.add(self.slots)
         self.fingerprint = self._reached.hexdigest()
+        self._code = code
         self.words = np.array(self._words, np.int64)
+
+    @property
+    def code_fingerprint(self) -> str:
+        """A digest of all the code that the kernel reaches, whatever its sizes and options."""
+        return Fingerprint(self._code, self._callables).hexdigest()
+
+    def _constant(self, value: Any) -> Constant:
+        items = value if isinstance(value, tuple | list) else [value]
+        self._callables += [item for item in items if callable(item) or _is_record(item)]
+        self._callables += [type(value)] * _is_record(value)
+        return Constant(value)
 
     def _describe(self, value: Any) -> Slot:
         if isinstance(value, np.ndarray):
@@ -82,7 +95,7 @@ class Frame:
         if hasattr(value, "addresses"):
             self._words += value.addresses
             return KernelSlot()
-        return self._number(value) if type(value) in (int, float) else Constant(value)
+        return self._number(value) if type(value) in (int, float) else self._constant(value)
 
     def _attributes(self, component: Component) -> Iterator[tuple[str, Slot]]:
         for name in sorted(self._reached.names.intersection(dir(component))):
@@ -99,7 +112,7 @@ class Frame:
             elif isinstance(value, float | np.floating) or component.is_adjustable(name):
                 yield name, self._number(value)
             else:
-                yield name, Constant(value)
+                yield name, self._constant(value)
 
     def _number(self, value: Any) -> NumberSlot:
         real = not isinstance(value, int)

@@ -93,7 +93,7 @@ def code_digests(config: Config) -> dict[str, str]:
 
 def _digest(code: Any, installed: bool) -> str:
     file = getattr(inspect.getmodule(code), "__file__", None) if installed else None
-    if file and file.endswith(".py"):
+    if file and file.endswith(".py") and Path(file).is_file():
         path = Path(file)
         sources = sorted(path.parent.rglob("*.py")) if (path.parent / "__init__.py").exists() else with_helpers(path)
         return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()

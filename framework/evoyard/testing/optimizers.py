@@ -10,7 +10,7 @@ from evoyard.api.searches import optimizer
 from evoyard.arrays import Array
 from evoyard.contracts.optimizer import Learner
 from evoyard.testing import runs
-from evoyard.testing.findings import Check, Subject, require
+from evoyard.testing.findings import Check, Note, Subject, require
 from evoyard.testing.partners import Cue, Linear
 from evoyard.training.searching import AskTell
 from evoyard.views.wording import amount
@@ -60,18 +60,22 @@ def _follows_seed(subject: Subject) -> None:
 
 
 def _improves(subject: Subject) -> str:
-    found, blind = [], []
+    found, blind, drift = [], [], []
     for seed in range(SEEDS):
-        search, used = _start(subject, seed), 0
-        while used < EVALUATIONS:
+        search, used, typical = _start(subject, seed), 0, []
+        while used < EVALUATIONS or len(typical) < 2:
             search.tell(scores := _bowl(search.ask()))
             used += len(scores)
+            typical.append(np.median(scores))
         found.append(-search.best_score)
+        drift.append(max(typical[len(typical) // 2 :]) / typical[0])
         blind.append(-_bowl(np.random.default_rng(seed).uniform(-5, 5, (used, DIMENSIONS))).max())
     ours, theirs = np.median(found), np.median(blind)
     figures = f"{ours:.3g} from the optimum of a bowl, where random sampling gets to {theirs:.3g}"
-    require(ours <= LUCK * theirs, f"it ends {figures}. Higher scores are better: check the sign, and that `tell` changes the state")
-    return figures
+    advice = "Higher scores are better: check the sign, and that `tell` changes the state"
+    require(np.median(drift) <= LUCK, f"its candidates get worse. {advice}")
+    require(ours <= LUCK * theirs, f"it ends {figures}. {advice}")
+    return figures if np.median(drift) < 1 / 2 else Note(f"{figures}. Its candidates hardly improve")
 
 
 def _survives(subject: Subject) -> None:

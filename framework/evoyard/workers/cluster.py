@@ -1,6 +1,5 @@
 """A Dask cluster as an executor. Nothing is assumed to be shared with it but installed packages."""
 
-import pickle
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, InvalidStateError
@@ -9,9 +8,9 @@ from functools import partial
 from importlib.metadata import packages_distributions
 from typing import Any
 
-import cloudpickle
 
 from evoyard.contracts.component import Component
+from evoyard.workers import wire
 from evoyard.errors import EvoyardError, InputError
 from evoyard.local_code import IN_MEMORY, CodeReference
 from evoyard.training.result import LIBRARIES
@@ -28,7 +27,7 @@ class Cluster(Executor):
     def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Future[Any]:  # type: ignore[override]
         """Run a function on some worker. If that worker dies, Dask runs it on another."""
         result: Future[Any] = Future()
-        remote = self._client.submit(_call, cloudpickle.dumps((function, arguments)), pure=False)
+        remote = self._client.submit(_call, wire.encode((function, arguments)), pure=False)
         self._pending.add(remote)
         remote.add_done_callback(partial(self._relay, result))
         return result
@@ -48,7 +47,7 @@ class Cluster(Executor):
 
 
 def _call(payload: bytes) -> Any:
-    function, arguments = pickle.loads(payload)
+    function, arguments = wire.decode(payload)
     return function(*arguments)
 
 

@@ -1,7 +1,6 @@
 """An engine that divides its work among simulators in other processes."""
 
 import hashlib
-import pickle
 import shutil
 import tempfile
 import threading
@@ -12,7 +11,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from evoyard.arrays import Array
@@ -21,6 +19,7 @@ from evoyard.contracts.task import BaseTask
 from evoyard.engine.brain import Brain
 from evoyard.engine.school import Knowledge
 from evoyard.engine.simulator import Simulator
+from evoyard.workers import wire
 from evoyard.errors import EvoyardError, InputError, PluginError
 from evoyard.workers.pool import WorkerLostError, WorkerPool
 
@@ -37,7 +36,7 @@ class RemoteEngine:
         paths = {} if isinstance(executor, WorkerPool) else task.options()
         files = {key: path.read_bytes() for key, path in paths.items() if isinstance(path, Path)}
         try:
-            self._recipe = cloudpickle.dumps((task, brain, files))
+            self._recipe = wire.encode((task, brain, files))
         except Exception as error:
             raise InputError(
                 f"{task.label} cannot be sent to a worker process ({error}). Set task.isolate = false."
@@ -102,7 +101,7 @@ def _serve(recipe: bytes, method: str, arguments: tuple[Any, ...]) -> Any:
     simulator = simulators.pop(key, None)
     if method == "close":
         return simulator and simulator.close()
-    simulator = simulator or _simulator(*pickle.loads(recipe))
+    simulator = simulator or _simulator(*wire.decode(recipe))
     result = getattr(simulator, method)(*arguments)  # One that fails is not used again.
     simulators[key] = simulator
     if len(simulators) > KEPT_SIMULATORS:

@@ -1,6 +1,9 @@
 """Messages between a process and the workers that it started."""
 
+import io
+import marshal
 import pickle
+from types import CodeType
 from typing import IO, Any
 
 import cloudpickle
@@ -12,9 +15,22 @@ class ClosedError(Exception):
     """The other end is gone. The argument is whatever text it left."""
 
 
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, CodeType):  # cloudpickle drops the file's name, which messages need.
+            return marshal.loads, (marshal.dumps(value),)
+        return super().reducer_override(value)
+
+
+def encode(message: Any) -> bytes:
+    """Return a message as bytes. Lambdas, local plugins and a notebook's classes go by value."""
+    _Pickler(content := io.BytesIO()).dump(message)
+    return content.getvalue()
+
+
 def send(pipe: IO[bytes], message: Any) -> None:
-    """Write one message. Lambdas and classes from a notebook travel by value."""
-    body = cloudpickle.dumps(message)
+    """Write one message."""
+    body = encode(message)
     pipe.write(MARK + len(body).to_bytes(8, "little") + body)
     pipe.flush()
 

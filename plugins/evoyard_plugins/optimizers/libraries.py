@@ -7,6 +7,7 @@ a run's own: swapping the global state would not be safe in threads.
 """
 
 import logging
+import os
 import sys
 import threading
 from collections.abc import Iterator
@@ -87,6 +88,9 @@ def single_threaded_blas() -> Iterator[None]:
 
 @cache
 def _blas() -> Any:
+    was_set = "KMP_DUPLICATE_LIB_OK" in os.environ
     from threadpoolctl import ThreadpoolController
 
+    if not was_set:  # Importing threadpoolctl sets it.
+        os.environ.pop("KMP_DUPLICATE_LIB_OK", None)
     return ThreadpoolController().select(user_api="blas")

@@ -10,11 +10,11 @@ from numba import types
 from numba.core import cgutils
 
 from evoyard.jit.compiler import views
-from evoyard.jit.compiler.kinds import ELEMENTS, INT, REAL, Known, View, narrow, tuple_of
+from evoyard.jit.compiler.kinds import ELEMENTS, I32, INT, REAL, Known, Layout, View, narrow, structure, tuple_of
 from evoyard.jit.compiler.rules import Refusal
 from evoyard.jit.layouts import Part, Plan
 
-KNOWN = (FunctionType, BuiltinFunctionType, ModuleType, type, np.ufunc, type(np.clip), Part, Plan)
+KNOWN = (FunctionType, BuiltinFunctionType, ModuleType, type, np.ufunc, type(np.clip), Part)
 
 
 def _plain(value: Any) -> Any:
@@ -39,6 +39,8 @@ def type_of(value: Any) -> Any:
         return tuple_of([narrow(type_of(item)) for item in value], owner)
     if isinstance(value, np.ndarray) and value.ndim and value.dtype.kind in "biuf":
         return View(REAL if value.dtype.kind == "f" else INT, value.ndim, shared=True)
+    if isinstance(value, Plan):
+        return Layout(value)
     if isinstance(value, KNOWN):
         return Known(value)
     raise Refusal(
@@ -59,6 +61,8 @@ def constant(context: Any, builder: Any, kind: Any, value: Any) -> Any:
         data = cgutils.global_constant(builder, builder.module.get_unique_name("table"), table)
         start = builder.bitcast(data, element.as_pointer())
         return views.contiguous(start, value.shape).value(context, builder, kind)
+    if isinstance(kind, Layout):
+        return structure(context, builder, kind, list(map(I32, value.numbers())))
     if isinstance(kind, Known):
         return context.get_constant_null(kind)
     own = type_of(value)

@@ -20,7 +20,8 @@ def placed(error: Exception, file: str, line: int) -> Refusal:
     if found := CAUSE.search(text):
         cause = found[1]
     else:
-        cause = NOISE.sub("", text).strip().splitlines()[0].partition(", defined at")[0]
+        cause = NOISE.sub("", text).strip().partition("\n")[0].partition(", defined at")[0]
+        cause = cause or "numba has no way to compile something here"
         cause = re.sub(r"Cannot unify (.*) and (.*) for '(\w*).*'", r"`\3` is both \1 and \2", cause)
     if not PLACED.match(cause) and not file.startswith(HOST + "/"):
         location = error.loc if isinstance(error, NumbaError) else None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from itertools import count
-from typing import Any
+from typing import Any, TypeGuard
 
 from llvmlite import ir
 from numba.core.compiler_lock import global_compiler_lock
@@ -30,19 +30,26 @@ from evoyard.jit.compiler.kinds import (
 )
 from evoyard.jit.compiler.linking import link
 from evoyard.jit.compiler.views import Strided
-from evoyard.jit.slots import ArraySlot, Constant, KernelSlot, NumberSlot, RecordSlot, Slot
+from evoyard.jit.layouts import Plan
+from evoyard.jit.slots import ArraySlot, Constant, Frame, KernelSlot, NumberSlot, RecordSlot, Slot
 
 
-def compile_kernel(function: Callable[..., int], slots: tuple[Slot, ...]) -> machine.Build:
-    """Compile `function(*slots, first, second)` to machine code."""
+def compile_kernel(function: Callable[..., int], frame: Frame) -> machine.Build:
+    """Compile `function(*arguments, first, second)` to machine code."""
+    slots = frame.slots
     with global_compiler_lock:
-        functions.forget_plugins()
+        functions.recall(frame.code_fingerprint)
         try:
             kinds = (*map(_type_of, slots), INT, INT)
             body = functions.specialize(function, kinds)
         except TypingError as error:
             raise PluginError(f"Cannot compile {describe(error)}") from None
         return link(_entry(body, slots))
+
+
+def _is_typed(slot: Slot) -> TypeGuard[Constant]:
+    """Say whether an attribute's value is part of its owner's type."""
+    return isinstance(slot, Constant) and not isinstance(slot.value, Plan)
 
 
 def _type_of(slot: Slot) -> Any:
@@ -54,8 +61,8 @@ def _type_of(slot: Slot) -> Any:
         case KernelSlot():
             return KERNEL
         case RecordSlot():
-            fields = {n: _type_of(s) for n, s in slot.fields if not isinstance(s, Constant)}
-            constants = {n: s.value for n, s in slot.fields if isinstance(s, Constant)}
+            fields = {name: _type_of(inner) for name, inner in slot.fields if not _is_typed(inner)}
+            constants = {name: inner.value for name, inner in slot.fields if _is_typed(inner)}
             return Record(slot.owner, fields, constants)
     return narrow(type_of(slot.value))
 
@@ -76,7 +83,7 @@ def _unpack(context: Any, builder: Any, slot: Slot, words: Iterator[Any]) -> Any
         case KernelSlot():
             return structure(context, builder, kind, [next(words), next(words)])
         case RecordSlot():
-            passed = [inner for _, inner in slot.fields if not isinstance(inner, Constant)]
+            passed = [inner for _, inner in slot.fields if not _is_typed(inner)]
             fields = [_unpack(context, builder, inner, words) for inner in passed]
             return structure(context, builder, kind, fields)
     return constant(context, builder, kind, slot.value)

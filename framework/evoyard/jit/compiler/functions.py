@@ -29,6 +29,7 @@ PASSES = (
     typed_passes.PreLowerStripPhis,
     typed_passes.IRLegalization,
 )
+KEPT_MEMOS = 40
 _serial = itertools.count()
 
 
@@ -103,32 +104,38 @@ class _Pipeline(compiler.CompilerBase):
         return [manager]
 
 
-_compiled: dict[tuple[Any, ...], Function | Refusal] = {}
+Memo = dict[tuple[Any, ...], Function | Refusal]
+_host: Memo = {}  # The kit's and the compiler's own functions, which nobody edits.
+_memos: list[tuple[str, Memo]] = []  # The last is in use.
 
 
-def forget_plugins() -> None:
-    """Drop all that was compiled but the host's own leaves: a plugin's globals may have changed."""
-    for key in list(_compiled):
-        if not key[0].__module__.startswith(("evoyard.kit", "evoyard.jit")):
-            del _compiled[key]
+def recall(code_fingerprint: str) -> None:
+    """Reuse what was compiled for other kernels, but only if all their code is the same."""
+    memo = dict(_memos).get(code_fingerprint, {})
+    others = [pair for pair in _memos if pair[0] != code_fingerprint]
+    _memos[:] = [*others[-KEPT_MEMOS:], (code_fingerprint, memo)]
 
 
 def specialize(function: Any, arguments: tuple[Any, ...]) -> Function:
     """Compile a function for these argument types."""
     key = function, arguments
-    if key not in _compiled:
-        _compiled[key] = Refusal(f"{function.__name__} calls itself. Write it as a loop")
+    memo = _host if (function.__module__ or "").startswith(("evoyard.kit", "evoyard.jit")) else _memos[-1][1]
+    if key not in memo:
+        memo[key] = Refusal(f"{function.__name__} calls itself. Write it as a loop")
         flags = compiler.Flags()
         flags.error_model, flags.nrt, flags.forceinline = "numpy", True, True
         contexts = cpu_target.typing_context, cpu_target.target_context
         try:
-            _compiled[key] = compiler.compile_extra(
+            memo[key] = compiler.compile_extra(
                 *contexts, function, arguments, None, flags, {}, pipeline_class=_Pipeline
             )
         except (errors.NumbaError, errors.UnsupportedBytecodeError, NotImplementedError) as error:
             code = function.__code__
-            _compiled[key] = placed(error, code.co_filename, code.co_firstlineno)
-    if isinstance(found := _compiled[key], Refusal):
+            memo[key] = placed(error, code.co_filename, code.co_firstlineno)
+        except BaseException:
+            del memo[key]  # An interrupt says nothing about the function.
+            raise
+    if isinstance(found := memo[key], Refusal):
         raise found
     return found
 

@@ -8,6 +8,7 @@ from numba.core import cgutils
 from numba.extending import lower_cast, models, register_model
 
 from evoyard.jit.fingerprint import Fingerprint
+from evoyard.jit.layouts import Plan
 
 INT, REAL, BOOL = types.int32, types.float32, types.boolean
 I8, I32, I64, F32 = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.FloatType()
@@ -85,6 +86,16 @@ class Known(Kind):
         super().__init__(name)
 
 
+class Layout(Kind):
+    """A `Plan` without its numbers, which are its value. So code for one size serves all sizes."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.count = plan, len(plan.numbers())
+        entries = [(name, isinstance(entry, tuple) and len(entry)) for name, entry in plan.regions]
+        self.identity = repr((entries, [(region.store, len(region.shape)) for region in plan]))
+        super().__init__("plan")
+
+
 class Method(Kind):
     """A function together with the object that it was taken from."""
 
@@ -101,8 +112,8 @@ class Record(Kind):
         self, owner: type, fields: dict[str, Any], constants: dict[str, Any] | None = None
     ) -> None:
         self.owner, self.fields, self.constants = owner, fields, constants or {}
-        reached = Fingerprint(list(self.constants.items()))
-        self.identity = owner, tuple(fields.items()), reached.hexdigest()
+        reached = Fingerprint(list(self.constants.items())).hexdigest()
+        self.identity = owner, tuple(fields.items()), reached
         super().__init__(owner.__name__)
 
 
@@ -119,6 +130,7 @@ def _model(kind: type, members: Any) -> None:
 
 _model(Kind, lambda _: [("code", types.int64), ("frame", types.int64)])
 _model(Known, lambda _: [])
+_model(Layout, lambda layout: [(f"number{n}", INT) for n in range(layout.count)])
 _model(Lanes, lambda _: [("first", INT)])
 _model(Method, lambda method: [("receiver", method.receiver)])
 _model(Record, lambda record: list(record.fields.items()))
@@ -225,3 +237,9 @@ def _convert(context: Any, builder: Any, source: Pack, pack: Pack, value: Any) -
 @lower_cast(View, View)
 def _guard(context: Any, builder: Any, source: View, view: View, value: Any) -> Any:
     return value
+
+
+@lower_cast(types.NamedTuple, types.NamedTuple)
+def _widen(context: Any, builder: Any, source: Any, goal: Any, value: Any) -> Any:
+    casts = zip(cgutils.unpack_tuple(builder, value, len(source)), source, goal, strict=True)
+    return context.make_tuple(builder, goal, [context.cast(builder, *cast) for cast in casts])

@@ -12,6 +12,7 @@ from evoyard.errors import PluginError
 from evoyard.jit import lanes, machine
 from evoyard.jit.compiler import metadata
 from evoyard.jit.compiler.functions import Library
+from evoyard.jit.compiler.vectorization import scalar_reason
 
 # Inlining turns shapes into constants. Loops inside a lane loop can then be unrolled, which they
 # must be before it can vectorize.
@@ -32,8 +33,9 @@ def link(entry: Library) -> machine.Build:
     """Return the kernel whose entry point is in `entry`."""
     libraries = list(_reachable(entry, set()))
     ours = [library for library in libraries if isinstance(library, Library)]
-    module = _optimize(libraries, spare_lanes=True)
-    reason = _scalar_reason(str(module))
+    has_lane_loop = any(metadata.SPARE_LANES in library.text for library in ours)
+    module = _optimize(libraries, spare_lanes=has_lane_loop)
+    reason = scalar_reason(str(module)) if has_lane_loop else None
     if reason:
         # A scalar loop gains nothing from spare lanes, and might never end on their leftovers.
         module = _optimize(libraries, spare_lanes=False)
@@ -62,13 +64,12 @@ def _reachable(library: Any, seen: set[int]) -> Iterator[Any]:
 
 def _optimize(libraries: list[Any], spare_lanes: bool) -> Any:
     texts = [lib.text if isinstance(lib, Library) else lib.get_llvm_str() for lib in libraries]
-    has_lane_loop = any(metadata.SPARE_LANES in text for text in texts)
     spare = lanes.GRAIN - 1 if spare_lanes else 0
     module = llvm.parse_assembly(f'@"{metadata.SPARE_LANES}" = constant i32 {spare}')
     target = machine.target_machine()
     module.triple, module.data_layout = target.triple, str(target.target_data)
     for text in texts:
-        if not (has_lane_loop and spare_lanes):
+        if not spare_lanes:
             text = _without(text, metadata.UNROLL_HINT, metadata.PARALLEL_HINT)
         module.link_in(llvm.parse_assembly(text))
     for value in (*module.functions, *module.global_variables):
@@ -97,25 +98,3 @@ def _without(text: str, *hints: str) -> str:
     return text
 
 
-def _scalar_reason(text: str) -> str | None:
-    """Read from the optimized code why a lane loop stayed scalar."""
-
-    def node(name: str) -> str:
-        found = re.search(rf'(?m)^(!\d+) = !\{{!"{name}"', text)
-        return found[1] if found else "none"
-
-    mark, done = node(metadata.LANE_LOOP_MARK), node("llvm.loop.isvectorized")
-    loops = [re.findall(r"!\d+", hints) for hints in re.findall(r"= distinct !\{(.*)\}", text)]
-    lane_loops = [hints for hints in loops if mark in hints]
-    if lane_loops and " alloca " in text:  # Lanes would share it, so it must not run in parallel.
-        return "it makes an array at each step. Keep the array in the state, or use a tuple"
-    if all(done in hints for hints in lane_loops):
-        return None
-    if calls := re.findall(r"call [^@\n]*@(?:llvm\.(pow)|(?!llvm\.)(\w+))", text):
-        return f"it calls the C library's {''.join(calls[0])}, which works on one number at a time"
-    if len(re.findall(r"!llvm\.loop ", text)) > len(lane_loops):
-        return (
-            "it has a loop whose length is not a constant: a `while`, a `break`, or a range over "
-            "an option that is not of type `Size`"
-        )
-    return "LLVM expects no gain, which happens when most of the work is reading or writing tables"

@@ -46,7 +46,7 @@ class Lowering(lowering.Lower):
         from evoyard.jit.compiler.typer import attribute
 
         if expr.op in ("build_list", "build_map", "build_set", "make_function"):
-            raise Refusal("compiled code has no lists, dicts, sets or comprehensions. Use a tuple")
+            raise Refusal("compiled code has no lists, dicts, sets or comprehensions. Use a tuple", expr.loc)
         if expr.op == "getattr":
             answer = attribute(self.typeof(expr.value.name), expr.attr)
         else:

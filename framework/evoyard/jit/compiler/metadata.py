@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 UNROLL_HINT = "llvm.loop.unroll.full"
 PARALLEL_HINT = "llvm.loop.parallel_accesses"
-LANE_LOOP_MARK = "evoyard.lanes"
 SPARE_LANES = "evoyard.spare_lanes"
 """A constant for how far past its end a lane loop may run, set once it is known to vectorize."""
 
@@ -23,7 +22,7 @@ class Node:
 INNER_LOOP, LANE_LOOP, LANE_ACCESS = Node(9000), Node(9001), Node(9002)
 DEFINITIONS = f"""
 !9000 = distinct !{{!9000, !{{!"{UNROLL_HINT}"}}}}
-!9001 = distinct !{{!9001, !{{!"{LANE_LOOP_MARK}"}}, !{{!"{PARALLEL_HINT}", !9002}},
+!9001 = distinct !{{!9001, !{{!"{PARALLEL_HINT}", !9002}},
     !{{!"llvm.loop.interleave.count", i32 1}}, !{{!"llvm.loop.unroll.disable"}}}}
 !9002 = distinct !{{}}
 """

@@ -1,21 +1,24 @@
 """States, named arrays, cell sets and random streams in compiled code."""
 
 import operator
+from itertools import islice
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 
 from evoyard.jit import layouts
 from evoyard.jit.compiler.functions import call
 from evoyard.jit.compiler.indexing import allocate, fixed_size
 from evoyard.jit.compiler.kinds import (
     BOOL,
+    I32,
     INT,
     REAL,
     Known,
+    Layout,
     Record,
     View,
     element_of,
@@ -74,7 +77,7 @@ def _read(context: Any, builder: Any, part: Part, words: Strided) -> Any:
     if isinstance(kind, types.BaseTuple):
         items = [_read(context, builder, inner, words) for inner in part.parts]
         return context.make_tuple(builder, kind, items)
-    place = words.region(builder, part.start, part.shape)
+    place = words.region(builder, I32(part.start), list(map(I32, part.shape)))
     if isinstance(kind, Record):
         return structure(context, builder, kind, [place.read(context, builder, WORDS)])
     stored = INT if kind == BOOL else kind
@@ -110,7 +113,7 @@ def _writer(part: Part, kind: Any) -> Any:
     copy = call(_overwrite, view, view) if isinstance(view, View) else None
 
     def write(context: Any, builder: Any, words: Strided, value: Any) -> None:
-        place = words.region(builder, part.start, part.shape)
+        place = words.region(builder, I32(part.start), list(map(I32, part.shape)))
         if isinstance(own, types.BaseTuple):
             for index, write_item in enumerate(inner):
                 write_item(context, builder, words, builder.extract_value(value, index))
@@ -134,20 +137,23 @@ def _store(layout: Known, words: View, value: Any) -> Emitted:
 
 
 @rule(layouts.carve)
-def _carve(plan: Known, *stores: View) -> Emitted:
+def _carve(layout: Layout, *stores: View) -> Emitted:
     def type_of(entry: Region | tuple[Region, ...]) -> Any:
         if isinstance(entry, tuple):
             return tuple_of([type_of(region) for region in entry])
         return View(REAL, len(entry.shape), stores[entry.store].width)
 
-    entries = dict(plan.value.regions)
+    entries = dict(layout.plan.regions)
     result = Record(SimpleNamespace, {name: type_of(entry) for name, entry in entries.items()})
 
-    def emit(context: Any, builder: ir.IRBuilder, _: Any, *flat: Any) -> Any:
+    def emit(context: Any, builder: Any, plan: Any, *flat: Any) -> Any:
+        numbers = iter(cgutils.unpack_tuple(builder, plan, layout.count))
+
         def view(entry: Region | tuple[Region, ...]) -> Any:
             if isinstance(entry, tuple):
                 return context.make_tuple(builder, type_of(entry), list(map(view, entry)))
-            part = Strided.of(builder, flat[entry.store]).region(builder, entry.start, entry.shape)
+            start, *shape = islice(numbers, 1 + len(entry.shape))
+            part = Strided.of(builder, flat[entry.store]).region(builder, start, shape)
             return part.value(context, builder, type_of(entry))
 
         return structure(context, builder, result, list(map(view, entries.values())))

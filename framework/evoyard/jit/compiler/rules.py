@@ -18,9 +18,9 @@ class Emitted(Signature):
 class Refusal(TypingError):
     """Code that the dialect cannot compile. The message is for the code's author."""
 
-    def __init__(self, cause: str) -> None:
+    def __init__(self, cause: str, location: Any = None) -> None:
         # numba re-raises typing errors as text among its own, so ours is marked to be found again.
-        super().__init__(f"\x02{cause}\x03")
+        super().__init__(f"\x02{cause}\x03", location)
 
 
 Rule = Callable[..., Emitted | None]

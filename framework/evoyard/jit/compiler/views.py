@@ -40,11 +40,12 @@ class Strided:
         """Index the first axis."""
         return Strided(self.moved(builder, index), self.shape[1:], self.strides[1:])
 
-    def region(self, builder: Any, start: int, shape: tuple[int, ...]) -> "Strided":
+    def region(self, builder: Any, start: Any, shape: list[Any]) -> "Strided":
         """Give part of a 1-D view a shape."""
-        inner = contiguous(self.moved(builder, I32(start)), shape)
-        strides = [builder.mul(stride, self.strides[0]) for stride in inner.strides]
-        return Strided(inner.data, inner.shape, strides)
+        strides = self.strides[: len(shape)]
+        for length in shape[:0:-1]:
+            strides.insert(0, builder.mul(strides[0], builder.sext(length, I64)))
+        return Strided(self.moved(builder, start), shape, strides)
 
     def read(self, context: Any, builder: Any, item: Any) -> Any:
         """Return the number, pack or view that starts here."""
