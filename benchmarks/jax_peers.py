@@ -25,13 +25,24 @@ def forage(genomes=30, episodes=320, neurons=4, size=7):
     x, y, facing = (rng.integers(count, size=episodes, dtype=np.int32) for count in (size, size, 4))
     grids = np.pad(inner, ((0, 0), (1, 1), (1, 1)), constant_values=WALL).reshape(episodes, -1)
     smells, steps = rng.choice(np.float32([-1, 1]), (episodes, STEPS)), genomes * episodes * STEPS
-    rates = [rate(on_arrays(size + 2), steps, weights, grids, (y + 1) * (size + 2) + x + 1, facing, smells)]
+    rates = [
+        rate(
+            on_arrays(size + 2), steps, weights, grids, (y + 1) * (size + 2) + x + 1, facing, smells
+        )
+    ]
     if size == 7 and neurons <= 8:
         with jax.enable_x64():
             bits = np.uint64(1) << np.arange(64, dtype=np.uint64).reshape(8, 8)[:7, :7]
             turns = np.uint64([1, 8, 63, 56])
-            start = [*(((inner == kind) * bits).sum((1, 2)) for kind in (FOOD, POISON)), np.uint64(8 * y + x)]
-            start += [turns[facing], turns[(facing + 1) % 4], rng.integers(1, 2**63, episodes, np.uint64)]
+            start = [
+                *(((inner == kind) * bits).sum((1, 2)) for kind in (FOOD, POISON)),
+                np.uint64(8 * y + x),
+            ]
+            start += [
+                turns[facing],
+                turns[(facing + 1) % 4],
+                rng.integers(1, 2**63, episodes, np.uint64),
+            ]
             rates.append(rate(on_bitboards, steps, weights, np.stack(start)))
     return max(rates)
 
@@ -42,7 +53,10 @@ def on_arrays(width):
 
         def step(carried, whiff):
             grid, cell, facing, activity, eaten = carried
-            here, *around = grid[cell], *(grid[cell + moves[(facing + turn) & 3]] for turn in (0, 3, 1))
+            here, *around = (
+                grid[cell],
+                *(grid[cell + moves[(facing + turn) & 3]] for turn in (0, 3, 1)),
+            )
             smell = jnp.where(here == EMPTY, whiff, jnp.where(here == FOOD, 1.0, -1.0))
             seen = jnp.stack([felt[here], *(felt[kind] for kind in around), smell])
             drive = weights[:, :5] @ seen + weights[:, 5:-1] @ activity + weights[:, -1]
@@ -54,7 +68,9 @@ def on_arrays(width):
 
         return jax.lax.scan(step, (grid, cell, facing, jnp.zeros(len(weights)), 0.0), smells)[0][-1]
 
-    return lambda crowd, *starts: jax.vmap(lambda w: jax.vmap(lambda *s: episode(w, *s))(*starts).mean())(crowd)
+    return lambda crowd, *starts: jax.vmap(
+        lambda w: jax.vmap(lambda *s: episode(w, *s))(*starts).mean()
+    )(crowd)
 
 
 def on_bitboards(weights, start):
@@ -70,21 +86,41 @@ def on_bitboards(weights, start):
         noise ^= noise >> 7
         noise ^= noise << 17
         places = cell, cell + ahead, cell - side, cell + side
-        seen = [jnp.where(has(food | poison, c), real(1), -has(walls, c).astype(real)) for c in places]
-        seen += [jnp.where(jnp.where(seen[0] > 0, has(food, cell), noise & 1024 != 0), real(1), real(-1)), *activity]
+        seen = [
+            jnp.where(has(food | poison, c), real(1), -has(walls, c).astype(real)) for c in places
+        ]
+        seen += [
+            jnp.where(
+                jnp.where(seen[0] > 0, has(food, cell), noise & 1024 != 0), real(1), real(-1)
+            ),
+            *activity,
+        ]
         rows = jnp.moveaxis(weights, 0, -1)[..., None]
         drive = [sum((w * x for w, x in zip(row, seen, strict=False)), row[-1]) for row in rows]
         a, b, c, d = (motor > 0 for motor in drive[-4:])
-        left, right, forward, eat = (m & ~(a & b) & ~(c & d) & ((a | b) ^ (c | d)) for m in (a, b, c, d))
+        left, right, forward, eat = (
+            m & ~(a & b) & ~(c & d) & ((a | b) ^ (c | d)) for m in (a, b, c, d)
+        )
         kept = ~(eat.astype(jnp.uint64) << (cell & 63))
         cell = jnp.where(forward & ~has(walls, cell + ahead), cell + ahead, cell)
-        turned = jnp.where(left, -side, jnp.where(right, side, ahead)), jnp.where(left, ahead, jnp.where(right, -ahead, side))
-        return ((food & kept, poison & kept, cell, *turned, noise), list(map(jnp.tanh, drive))), None
+        turned = (
+            jnp.where(left, -side, jnp.where(right, side, ahead)),
+            jnp.where(left, ahead, jnp.where(right, -ahead, side)),
+        )
+        return (
+            (food & kept, poison & kept, cell, *turned, noise),
+            list(map(jnp.tanh, drive)),
+        ), None
 
     shape = len(weights), start.shape[1]
-    first = tuple(jnp.broadcast_to(row, shape) for row in start), [jnp.zeros(shape, real)] * weights.shape[1]
+    first = (
+        tuple(jnp.broadcast_to(row, shape) for row in start),
+        [jnp.zeros(shape, real)] * weights.shape[1],
+    )
     food, poison, *_ = jax.lax.scan(step, first, length=STEPS)[0][0]
-    return (jax.lax.population_count(poison).astype(real) - jax.lax.population_count(food).astype(real)).mean(1)
+    return (
+        jax.lax.population_count(poison).astype(real) - jax.lax.population_count(food).astype(real)
+    ).mean(1)
 
 
 def control(name, genomes, episodes):
@@ -98,17 +134,41 @@ def control(name, genomes, episodes):
 
         def step(carried):
             time, seen, state, alive, total, steps = carried
-            outputs = second[:, :-1] @ jnp.tanh(first[:, :-1] @ seen.T + first[:, -1:]) + second[:, -1:]
-            action = outputs.argmax(0) if hasattr(actions, "n") else actions.high * jnp.tanh(outputs[0])
-            seen, state, reward, done, _ = jax.vmap(env.step_env, (None, 0, 0, None))(keys[0], state, action, settings)
-            return time + 1, seen, state, alive & ~done, total + jnp.where(alive, reward, 0), steps + alive
+            outputs = (
+                second[:, :-1] @ jnp.tanh(first[:, :-1] @ seen.T + first[:, -1:]) + second[:, -1:]
+            )
+            action = (
+                outputs.argmax(0) if hasattr(actions, "n") else actions.high * jnp.tanh(outputs[0])
+            )
+            seen, state, reward, done, _ = jax.vmap(env.step_env, (None, 0, 0, None))(
+                keys[0], state, action, settings
+            )
+            return (
+                time + 1,
+                seen,
+                state,
+                alive & ~done,
+                total + jnp.where(alive, reward, 0),
+                steps + alive,
+            )
 
-        start = (0, *jax.vmap(env.reset_env, (0, None))(keys, settings), jnp.ones(episodes, bool), jnp.zeros(episodes), jnp.zeros(episodes, int))
-        *_, total, steps = jax.lax.while_loop(lambda c: (c[0] < settings.max_steps_in_episode) & c[3].any(), step, start)
+        start = (
+            0,
+            *jax.vmap(env.reset_env, (0, None))(keys, settings),
+            jnp.ones(episodes, bool),
+            jnp.zeros(episodes),
+            jnp.zeros(episodes, int),
+        )
+        *_, total, steps = jax.lax.while_loop(
+            lambda c: (c[0] < settings.max_steps_in_episode) & c[3].any(), step, start
+        )
         return total.mean(), steps.sum()
 
     keys, rates = jax.random.split(jax.random.key(0), episodes), []
-    for layout in (jax.vmap(play, (0, None)), lambda crowd, keys: jax.lax.map(lambda genome: play(genome, keys), crowd)):
+    for layout in (
+        jax.vmap(play, (0, None)),
+        lambda crowd, keys: jax.lax.map(lambda genome: play(genome, keys), crowd),
+    ):
         compiled = jax.jit(layout)
         rates.append(rate(compiled, int(compiled(genomes, keys)[1].sum()), genomes, keys))
     return max(rates)

@@ -7,7 +7,15 @@ import tempfile
 
 import numpy as np
 
-GA = {"name": "ga", "population": 100, "crossover": "two-point", "crossover_rate": 0.9, "mutation": "gaussian", "mutation_rate": 0.3, "elites": 0}
+GA = {
+    "name": "ga",
+    "population": 100,
+    "crossover": "two-point",
+    "crossover_rate": 0.9,
+    "mutation": "gaussian",
+    "mutation_rate": 0.3,
+    "elites": 0,
+}
 PSO = {"name": "pso", "population": 30}
 
 
@@ -22,7 +30,9 @@ def deap_ga(function, dimensions, evaluations, seed):
     toolbox, best = base.Toolbox(), np.inf
     toolbox.register("mate", tools.cxTwoPoint)
     toolbox.register("mutate", tools.mutGaussian, mu=0, sigma=0.5, indpb=0.1)
-    crowd = [creator.Individual(random.uniform(-5, 5) for _ in range(dimensions)) for _ in range(100)]
+    crowd = [
+        creator.Individual(random.uniform(-5, 5) for _ in range(dimensions)) for _ in range(100)
+    ]
     for _ in range(evaluations // 100):
         values = function(np.clip(crowd, -5, 5))
         for member, value in zip(crowd, values, strict=True):
@@ -34,12 +44,17 @@ def deap_ga(function, dimensions, evaluations, seed):
 
 def pyswarms_pso(function, dimensions, evaluations, seed):
     """`GlobalBestPSO.optimize`, with the settings of PSO."""
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):  # It writes report.log.
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        contextlib.chdir(scratch),
+    ):  # It writes report.log.
         from pyswarms.single import GlobalBestPSO
 
         np.random.seed(seed)
         bounds = np.full(dimensions, -5.0), np.full(dimensions, 5.0)
-        swarm = GlobalBestPSO(30, dimensions, {"w": 0.729, "c1": 1.429, "c2": 1.429}, bounds, bh_strategy="nearest")
+        swarm = GlobalBestPSO(
+            30, dimensions, {"w": 0.729, "c1": 1.429, "c2": 1.429}, bounds, bh_strategy="nearest"
+        )
         logging.disable(logging.INFO)
         return swarm.optimize(function, evaluations // 30, verbose=False)[0]
 
@@ -56,7 +71,13 @@ def evosax_cmaes(dimensions, population):
 
     @jax.jit
     def generation(state):
-        crowd, state = strategy.ask(key, state, settings)
+        crowd, state = strategy.ask(
+            jax.random.fold_in(key, state.generation_counter), state, settings
+        )
         return strategy.tell(key, crowd, (crowd**2).sum(1), state, settings)[0]
 
-    return lambda: jax.block_until_ready(generation(state))
+    def advance():
+        nonlocal state
+        state = jax.block_until_ready(generation(state))
+
+    return advance

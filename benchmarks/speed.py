@@ -63,38 +63,85 @@ def headline():
         against(f"Whole training, `{preset}`", training_rate(preset), peer)
     for task, twin in CONTROL.items():
         settings = {"task": task, "controller": {"hidden": [16], "scaling": "none"}}
-        genomes = np.random.default_rng(0).normal(size=(64, evoyard.problem(**settings).dimensions)).astype(np.float32)
-        against(f"`{task}`, 16 hidden units, 64 genomes x 64 episodes", scoring_rate(genomes, 64, **settings), jax_peers.control(twin, genomes, 64))
+        genomes = (
+            np.random.default_rng(0)
+            .normal(size=(64, evoyard.problem(**settings).dimensions))
+            .astype(np.float32)
+        )
+        against(
+            f"`{task}`, 16 hidden units, 64 genomes x 64 episodes",
+            scoring_rate(genomes, 64, **settings),
+            jax_peers.control(twin, genomes, 64),
+        )
 
 
 def shapes():
     import jax_peers
 
-    table("Other shapes of forage", "Genomes x episodes, neurons, grid", "Evoyard, steps/s", "JAX, steps/s", "Ratio")
+    table(
+        "Other shapes of forage",
+        "Genomes x episodes, neurons, grid",
+        "Evoyard, steps/s",
+        "JAX, steps/s",
+        "Ratio",
+    )
     cases = [(30, episodes, 4, 7) for episodes in (1, 5, 320, 5000)]
     cases += [(8, 1, 4, 7), (8, 320, 4, 7), (2000, 1, 4, 7), (2000, 5, 4, 7), (2000, 64, 4, 7)]
-    cases += [(30, 320, neurons, 7) for neurons in (8, 16, 32, 64, 128)] + [(200, 1, 32, 7), (200, 5, 32, 7), (200, 1, 128, 7), (200, 5, 128, 7)]
+    cases += [(30, 320, neurons, 7) for neurons in (8, 16, 32, 64, 128)] + [
+        (200, 1, 32, 7),
+        (200, 5, 32, 7),
+        (200, 1, 128, 7),
+        (200, 5, 128, 7),
+    ]
     cases += [(30, 320, 4, 20), (30, 320, 4, 100), (30, 5, 4, 100)]
     for genomes, episodes, neurons, size in cases:
-        ours = scoring_rate(genomes, episodes, task={"name": "forage", "size": size}, controller={"neurons": neurons, **SYNCHRONOUS})
-        against(f"{genomes} x {episodes}, {neurons}, {size}", ours, jax_peers.forage(genomes, episodes, neurons, size))
+        ours = scoring_rate(
+            genomes,
+            episodes,
+            task={"name": "forage", "size": size},
+            controller={"neurons": neurons, **SYNCHRONOUS},
+        )
+        against(
+            f"{genomes} x {episodes}, {neurons}, {size}",
+            ours,
+            jax_peers.forage(genomes, episodes, neurons, size),
+        )
 
 
 def unmatched():
     table("Work that has no peer", "Work", "Steps/s")
     for neurons in (32, 128):
-        row(f"Scoring forage, {neurons} sequential neurons", amount(scoring_rate(8, 320, task="forage", controller={"neurons": neurons})))
+        row(
+            f"Scoring forage, {neurons} sequential neurons",
+            amount(scoring_rate(8, 320, task="forage", controller={"neurons": neurons})),
+        )
     for agents in (2, 8):
         task = {"name": "navigation", "agents": agents}
-        row(f"Scoring navigation, {agents} agents, `mlp`", amount(scoring_rate(30, 4, task=task, controller="mlp")))
+        row(
+            f"Scoring navigation, {agents} agents, `mlp`",
+            amount(scoring_rate(30, 4, task=task, controller="mlp")),
+        )
     lorenz = {"name": "forecast", "series": "lorenz"}
     rules = evoyard.problem(task=lorenz, optimizer="pso").dimensions
-    row(f"Scoring forecast, `sofnn` with {rules} rules", amount(scoring_rate(16, 128, task=lorenz, optimizer="pso")))
+    row(
+        f"Scoring forecast, `sofnn` with {rules} rules",
+        amount(scoring_rate(16, 128, task=lorenz, optimizer="pso")),
+    )
     for title, config in {
         "`navigation-swarm`": "navigation-swarm",
-        "navigation, size 50, `sofnn` + `sga`": {"task": {"name": "navigation", "size": 50}, "optimizer": "sga"},
-        "navigation, 8 agents, `sofnn` + `sga`": {"task": {"name": "navigation", "agents": 8}, "optimizer": "sga"},
-        "navigation, size 50, `table` + `q-learning`": {"task": {"name": "navigation", "size": 50}, "controller": "table", "optimizer": "q-learning"},
+        "navigation, size 50, `sofnn` + `sga`": {
+            "task": {"name": "navigation", "size": 50},
+            "optimizer": "sga",
+        },
+        "navigation, 8 agents, `sofnn` + `sga`": {
+            "task": {"name": "navigation", "agents": 8},
+            "optimizer": "sga",
+        },
+        "navigation, size 50, `table` + `q-learning`": {
+            "task": {"name": "navigation", "size": 50},
+            "controller": "table",
+            "optimizer": "q-learning",
+        },
         "`forage-sga`": "forage-sga",
         "forecast on Lorenz, about 220 rules": {"task": lorenz},
         "`forage-best`": "forage-best",
@@ -110,23 +157,50 @@ def loops():
 
     table("Optimizers alone", "One generation", "Evoyard, ms", "Peer, ms")
     for dimensions in (40, 1000):
-        for search, name, peer in ((loop_peers.PSO, "pyswarms", loop_peers.pyswarms_pso), (loop_peers.GA, "DEAP", loop_peers.deap_ga)):
+        for search, name, peer in (
+            (loop_peers.PSO, "pyswarms", loop_peers.pyswarms_pso),
+            (loop_peers.GA, "DEAP", loop_peers.deap_ga),
+        ):
             budget = 20 * search["population"]
-            settings = {"dimensions": dimensions, "bounds": (-5, 5), "evaluations": budget, "vectorized": True}
-            ours = fastest(lambda search=search, settings=settings: evoyard.minimize(sphere, optimizer=search, **settings))
-            theirs = fastest(lambda peer=peer, size=dimensions, budget=budget: peer(sphere, size, budget, 0))
-            row(f"`minimize`, `{search['name']}`, {dimensions} dimensions, against {name}", f"{50 * ours:.2f}", f"{50 * theirs:.2f}")
+            settings = {
+                "dimensions": dimensions,
+                "bounds": (-5, 5),
+                "evaluations": budget,
+                "vectorized": True,
+            }
+            ours = fastest(
+                lambda search=search, settings=settings: evoyard.minimize(
+                    sphere, optimizer=search, **settings
+                )
+            )
+            theirs = fastest(
+                lambda peer=peer, size=dimensions, budget=budget: peer(sphere, size, budget, 0)
+            )
+            row(
+                f"`minimize`, `{search['name']}`, {dimensions} dimensions, against {name}",
+                f"{50 * ours:.2f}",
+                f"{50 * theirs:.2f}",
+            )
     for dimensions, population in ((40, 16), (40, 200), (200, 32)):
         asker = evoyard.optimizer("cmaes", dimensions=dimensions, population=population)
         ours = fastest(lambda asker=asker: asker.tell(-sphere(asker.ask())), 0.2)
-        theirs = fastest(loop_peers.evosax_cmaes(dimensions, population))
-        row(f"ask/tell, `cmaes` {population}, {dimensions} dimensions, against evosax", f"{1e3 * ours:.2f}", f"{1e3 * theirs:.2f}")
+        theirs = fastest(loop_peers.evosax_cmaes(dimensions, population), 0.02)
+        row(
+            f"ask/tell, `cmaes` {population}, {dimensions} dimensions, against evosax",
+            f"{1e3 * ours:.2f}",
+            f"{1e3 * theirs:.2f}",
+        )
 
 
 def process(*arguments, **env):
     """Seconds and peak megabytes of a whole command."""
     began = time.perf_counter()
-    child = subprocess.Popen([*EVOYARD, *arguments], env=os.environ | env, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    child = subprocess.Popen(
+        [*EVOYARD, *arguments],
+        env=os.environ | env,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+    )
     _, status, usage = os.wait4(child.pid, 0)
     assert status == 0
     return time.perf_counter() - began, usage.ru_maxrss / 1024
@@ -136,15 +210,28 @@ def commands():
     table("Whole commands", "Command", "Seconds")
     brief = "run", "forage-pso", "--set", "budget.iterations=1"
     row("`evoyard --help`", f"{fastest(lambda: process('--help')):.2f}")
-    row("A cold start: one iteration of `forage-pso`, compiling all", f"{min(process(*brief, EVOYARD_CACHE=next(_folders))[0] for _ in range(3)):.2f}")
+    row(
+        "A cold start: one iteration of `forage-pso`, compiling all",
+        f"{min(process(*brief, EVOYARD_CACHE=next(_folders))[0] for _ in range(3)):.2f}",
+    )
     row("A warm start", f"{fastest(lambda: process(*brief)):.2f}")
     for arguments in (["forage-pso"], *(["--task", task] for task in (*CONTROL, "mountain-car"))):
-        row(f"`evoyard run {' '.join(arguments)}`", f"{fastest(lambda arguments=arguments: process('run', *arguments)):.2f}")
+        row(
+            f"`evoyard run {' '.join(arguments)}`",
+            f"{fastest(lambda arguments=arguments: process('run', *arguments)):.2f}",
+        )
     evoyard.run("forage-pso", out="one")
     with all_cores():
-        evoyard.study("forage-pso", study={"seeds": 10, "vary": {"optimizer.population": [10, 20, 30, 40]}}, out="forty")
+        evoyard.study(
+            "forage-pso",
+            study={"seeds": 10, "vary": {"optimizer.population": [10, 20, 30, 40]}},
+            out="forty",
+        )
     for title, folder in (("a run", "one"), ("a study of 40 runs", "forty")):
-        row(f"`evoyard report` on {title}", f"{fastest(lambda folder=folder: process('report', folder), 0, 2):.2f}")
+        row(
+            f"`evoyard report` on {title}",
+            f"{fastest(lambda folder=folder: process('report', folder), 0, 2):.2f}",
+        )
 
 
 def share_outside_the_engine(preset):
@@ -184,7 +271,10 @@ def share_in_step(name, **settings):
         def iterated(self, run, record):
             marks.append((time.perf_counter(), inside[0]))
 
-    marks, task = [], {"name": "gymnasium", "id": lambda: Timed(gymnasium.make(name)), "isolate": False}
+    marks, task = (
+        [],
+        {"name": "gymnasium", "id": lambda: Timed(gymnasium.make(name)), "isolate": False},
+    )
     evoyard.run(task=task, reporters=[Marks], **settings)
     (began, before), (ended, after) = marks[len(marks) // 10], marks[-1]
     return (after - before) / (ended - began)
@@ -192,8 +282,22 @@ def share_in_step(name, **settings):
 
 def seconds_on_a_terminal(reporters):
     master, slave = pty.openpty()
-    arguments = "run", "forage-ga", "--set", "budget.iterations=1000", "--set", f"reporters={reporters}", "--out", (out := next(_folders))
-    child = subprocess.Popen([*EVOYARD, *arguments], stdout=slave, stderr=slave, env=os.environ | {"TERM": "xterm-256color"})
+    arguments = (
+        "run",
+        "forage-ga",
+        "--set",
+        "budget.iterations=1000",
+        "--set",
+        f"reporters={reporters}",
+        "--out",
+        (out := next(_folders)),
+    )
+    child = subprocess.Popen(
+        [*EVOYARD, *arguments],
+        stdout=slave,
+        stderr=slave,
+        env=os.environ | {"TERM": "xterm-256color"},
+    )
     os.close(slave)
 
     def drain():
@@ -209,18 +313,41 @@ def seconds_on_a_terminal(reporters):
 def overheads():
     table("Overheads and scaling", "What", "Figure")
     for preset in ("forage-pso", "forage-ga"):
-        row(f"Optimizer and host, in an iteration of `{preset}`", f"{min(share_outside_the_engine(preset) for _ in range(3)):.0%}")
-    for name, optimizer, iterations in (("CartPole-v1", "cmaes", 25), ("LunarLander-v3", "cmaes", 8), ("Acrobot-v1", "sarsa", 100), ("CartPole-v1", "sga", 1000)):
+        row(
+            f"Optimizer and host, in an iteration of `{preset}`",
+            f"{min(share_outside_the_engine(preset) for _ in range(3)):.0%}",
+        )
+    for name, optimizer, iterations in (
+        ("CartPole-v1", "cmaes", 25),
+        ("LunarLander-v3", "cmaes", 8),
+        ("Acrobot-v1", "sarsa", 100),
+        ("CartPole-v1", "sga", 1000),
+    ):
         share = share_in_step(name, optimizer=optimizer, budget={"iterations": iterations})
         row(f"Time in `step` of {name}, with `{optimizer}`", f"{share:.0%}")
-    for title, task, controller in (("the animat", "forage", {}), ("128 neurons", "forage", {"neurons": 128})):
+    for title, task, controller in (
+        ("the animat", "forage", {}),
+        ("128 neurons", "forage", {"neurons": 128}),
+    ):
         problem = evoyard.problem(task=task, controller=controller)
         policy, seen = problem.policy(np.ones(problem.dimensions)), np.zeros(5, np.float32)
-        row(f"`Policy.act`, {title}", f"{fastest(lambda p=policy, s=seen: [p.act(s) for _ in range(1000)]) * 1e3:.1f} us")
+        row(
+            f"`Policy.act`, {title}",
+            f"{fastest(lambda p=policy, s=seen: [p.act(s) for _ in range(1000)]) * 1e3:.1f} us",
+        )
     usual = fastest(lambda: evoyard.run("forage-pso"))
-    for key, value in (("budget.iterations", 1200), ("optimizer.population", 300), ("evaluation.episodes", 3000)):
-        row(f"Time of `forage-pso` at ten times `{key}`", f"{fastest(lambda k=key, v=value: evoyard.run('forage-pso', **{k: v}), 0, 1) / usual:.1f}x")
-    watched, alone = np.min([[seconds_on_a_terminal(r) for r in (["dashboard"], [])] for _ in range(3)], axis=0)
+    for key, value in (
+        ("budget.iterations", 1200),
+        ("optimizer.population", 300),
+        ("evaluation.episodes", 3000),
+    ):
+        row(
+            f"Time of `forage-pso` at ten times `{key}`",
+            f"{fastest(lambda k=key, v=value: evoyard.run('forage-pso', **{k: v}), 0, 1) / usual:.1f}x",
+        )
+    watched, alone = np.min(
+        [[seconds_on_a_terminal(r) for r in (["dashboard"], [])] for _ in range(3)], axis=0
+    )
     row(f"The dashboard, on a run of {alone:.0f} s", f"{watched / alone - 1:+.1%}")
     one = scoring_rate(2000, 300, task="forage")
     with all_cores():
@@ -229,15 +356,23 @@ def overheads():
         began = time.perf_counter()
         (variant,) = evoyard.study("forage-pso", study={"seeds": 200}, out=next(_folders)).variants
         rate = variant.values("steps").sum() / (time.perf_counter() - began)
-        row(f"A study of 200 `forage-pso` runs on {len(CORES)} cores", f"{amount(rate)} steps/s, {rate / engine:.0%} of the engine on all cores")
+        row(
+            f"A study of 200 `forage-pso` runs on {len(CORES)} cores",
+            f"{amount(rate)} steps/s, {rate / engine:.0%} of the engine on all cores",
+        )
 
 
-SECTIONS = {function.__name__: function for function in (headline, shapes, unmatched, loops, commands, overheads)}
+SECTIONS = {
+    function.__name__: function
+    for function in (headline, shapes, unmatched, loops, commands, overheads)
+}
 
 if __name__ == "__main__":
     from evoyard.jit import machine
 
-    print(f"{machine.processor()[0]}, {32 * machine.vector_floats()}-bit vectors, {len(CORES)} cores")
+    print(
+        f"{machine.processor()[0]}, {32 * machine.vector_floats()}-bit vectors, {len(CORES)} cores"
+    )
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         for section in sys.argv[1:] or SECTIONS:

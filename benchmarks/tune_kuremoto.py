@@ -19,7 +19,9 @@ GRIDS = {
             f"rate {rate:g}, temperature {heat:g}, discount {discount:g}": baseline(
                 name, rate=rate, temperature=heat, discount=discount
             )
-            for rate, heat, discount in product([0.03, 0.15, 0.5], [0.5, 2.0, 8.0], [0.9, 0.98, 0.999])
+            for rate, heat, discount in product(
+                [0.03, 0.15, 0.5], [0.5, 2.0, 8.0], [0.9, 0.98, 0.999]
+            )
         }
         for name in ("q-learning", "sarsa")
     },
@@ -35,4 +37,8 @@ if __name__ == "__main__":
             study={"seeds": 24, "variants": variants},
         )
         costs = sorted((cost(v).mean(), v.name) for v in study.variants if not v.failures)
-        print(f"{method}, {learning}:", "; ".join(f"{name}: {mean:.0f}" for mean, name in costs[:3]), flush=True)
+        print(
+            f"{method}, {learning}:",
+            "; ".join(f"{name}: {mean:.0f}" for mean, name in costs[:3]),
+            flush=True,
+        )

@@ -37,7 +37,12 @@ def write(name, text):
 
 def cli(*arguments, code=0, env=None, **options):
     done = subprocess.run(
-        [*EVOYARD, *map(str, arguments)], capture_output=True, text=True, env=os.environ | (env or {}), check=False, **options
+        [*EVOYARD, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        env=os.environ | (env or {}),
+        check=False,
+        **options,
     )
     assert done.returncode == code, done.stderr
     assert "Traceback" not in done.stderr
@@ -50,7 +55,14 @@ def cli_json(*arguments, **options):
 
 def python(program, env=None, **options):
     command = [sys.executable, "-c", textwrap.dedent(program)]
-    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | (env or {}), check=False, **options)
+    done = subprocess.run(
+        command,
+        capture_output=True,
+        text=True,
+        env=os.environ | (env or {}),
+        check=False,
+        **options,
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
 

@@ -1,8 +1,8 @@
 from .api.problems import problem
 from .api.replays import replay
+from .api.reports import report
 from .api.runs import evaluate, load, resume, run
 from .api.searches import minimize, optimizer
-from .api.reports import report
 from .api.studies import reproduce, study
 from .arrays import Array
 from .contracts.component import DataFile, Fixed, Size, option
@@ -29,4 +29,77 @@ from .studies.results import Run, Study, Variant
 from .training.result import Result
 
 __version__: str
-__all__ = ['Agent', 'Array', 'Arrays', 'Block', 'Box', 'CellSet', 'Circle', 'Claim', 'CodeReference', 'Controller', 'DataFile', 'Discrete', 'Drawing', 'EvoyardError', 'Figure', 'Fixed', 'Head', 'InputError', 'Inputs', 'Kept', 'Learner', 'Line', 'Memory', 'Objective', 'Output', 'Paper', 'PluginError', 'Policy', 'Product', 'Pupil', 'PythonTask', 'Random', 'Range', 'Record', 'Reporter', 'Result', 'RunInfo', 'Scratch', 'Run', 'Search', 'Study', 'Variant', 'Shape', 'Size', 'Space', 'State', 'Stepper', 'Task', 'Transition', 'Weights', 'add_scaled', 'clip', 'dense', 'dot', 'evaluate', 'hookimpl', 'load', 'minimize', 'optimizer', 'option', 'population_option', 'problem', 'read_text', 'replay', 'report', 'reproduce', 'resume', 'run', 'sigmoid', 'study', 'suggest', 'where']
+__all__ = [
+    "Agent",
+    "Array",
+    "Arrays",
+    "Block",
+    "Box",
+    "CellSet",
+    "Circle",
+    "Claim",
+    "CodeReference",
+    "Controller",
+    "DataFile",
+    "Discrete",
+    "Drawing",
+    "EvoyardError",
+    "Figure",
+    "Fixed",
+    "Head",
+    "InputError",
+    "Inputs",
+    "Kept",
+    "Learner",
+    "Line",
+    "Memory",
+    "Objective",
+    "Output",
+    "Paper",
+    "PluginError",
+    "Policy",
+    "Product",
+    "Pupil",
+    "PythonTask",
+    "Random",
+    "Range",
+    "Record",
+    "Reporter",
+    "Result",
+    "Run",
+    "RunInfo",
+    "Scratch",
+    "Search",
+    "Shape",
+    "Size",
+    "Space",
+    "State",
+    "Stepper",
+    "Study",
+    "Task",
+    "Transition",
+    "Variant",
+    "Weights",
+    "add_scaled",
+    "clip",
+    "dense",
+    "dot",
+    "evaluate",
+    "hookimpl",
+    "load",
+    "minimize",
+    "optimizer",
+    "option",
+    "population_option",
+    "problem",
+    "read_text",
+    "replay",
+    "report",
+    "reproduce",
+    "resume",
+    "run",
+    "sigmoid",
+    "study",
+    "suggest",
+    "where",
+]

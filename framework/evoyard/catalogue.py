@@ -18,7 +18,9 @@ LIMITS = {"ge": ">=", "gt": ">", "le": "<=", "lt": "<"}
 def listing(registry: Registry) -> dict[str, list[dict[str, Any]]]:
     """Return all components and presets, by kind."""
     return {
-        f"{kind}s": [_entry(kind, name, offer) for name, offer in sorted(registry.offers(kind).items())]
+        f"{kind}s": [
+            _entry(kind, name, offer) for name, offer in sorted(registry.offers(kind).items())
+        ]
         for kind in (*KINDS, "preset")
     }
 
@@ -35,9 +37,17 @@ def details(registry: Registry, name: str) -> list[dict[str, Any]]:
 def options_of(options: type[Options]) -> list[dict[str, Any]]:
     """Describe a class's options, its own before those that it inherits."""
     order = [name for owner in options.__mro__ for name in vars(owner).get("__annotations__", ())]
-    fields = sorted(options.model_fields.items(), key=lambda item: order.index(item[0]) if item[0] in order else 0)
+    fields = sorted(
+        options.model_fields.items(),
+        key=lambda item: order.index(item[0]) if item[0] in order else 0,
+    )
     return [
-        {"name": name, "default": _default(field), "allowed": _allowed(field), "description": field.description or ""}
+        {
+            "name": name,
+            "default": _default(field),
+            "allowed": _allowed(field),
+            "description": field.description or "",
+        }
         for name, field in fields
     ]
 
@@ -48,8 +58,15 @@ def _entry(kind: str, name: str, offer: Offer) -> dict[str, Any]:
         text = inspect.cleandoc(offer.value.__doc__ or "")
         summary = " ".join(text.partition("\n\n")[0].split())
         return entry | {"summary": summary, "text": text, "options": options_of(offer.value)}
-    text = read_text(offer.value) if isinstance(offer.value, Path) else json.dumps(offer.value, default=str)
-    return entry | {"summary": text.splitlines()[0].lstrip("# ") if text.startswith("#") else "", "text": text}
+    text = (
+        read_text(offer.value)
+        if isinstance(offer.value, Path)
+        else json.dumps(offer.value, default=str)
+    )
+    return entry | {
+        "summary": text.splitlines()[0].lstrip("# ") if text.startswith("#") else "",
+        "text": text,
+    }
 
 
 def _default(field: FieldInfo) -> str:
@@ -63,7 +80,16 @@ def _allowed(field: FieldInfo) -> str:
     def choices(hint: Any) -> list[str]:
         if get_origin(hint) is Literal:
             return [json.dumps(choice) for choice in get_args(hint)]
-        return ["a file"] if hint is Path else [choice for inner in get_args(hint) for choice in choices(inner)]
+        return (
+            ["a file"]
+            if hint is Path
+            else [choice for inner in get_args(hint) for choice in choices(inner)]
+        )
 
-    limits = [f"{sign} {getattr(rule, key):,}" for rule in field.metadata for key, sign in LIMITS.items() if hasattr(rule, key)]
+    limits = [
+        f"{sign} {getattr(rule, key):,}"
+        for rule in field.metadata
+        for key, sign in LIMITS.items()
+        if hasattr(rule, key)
+    ]
     return ", ".join(choices(field.annotation) + limits)

@@ -4,8 +4,8 @@ import contextlib
 import os
 import traceback
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class EvoyardError(Exception):
@@ -48,7 +48,9 @@ def explain(error: BaseException) -> str:
     summary = f"{type(error).__name__}: {error}"
     host = str(Path(__file__).parent) + os.sep
     frames = traceback.extract_tb(error.__traceback__)
-    foreign = [f for f in frames if not f.filename.startswith((host, "<frozen", contextlib.__file__))]
+    foreign = [
+        f for f in frames if not f.filename.startswith((host, "<frozen", contextlib.__file__))
+    ]
     own = [frame for frame in foreign if "site-packages" not in frame.filename] or foreign
     if not own:
         return summary

@@ -11,7 +11,7 @@ from evoyard.config.validation import component
 from evoyard.contracts.task import Task
 from evoyard.engine.stepper import Stepper
 from evoyard.errors import InputError
-from evoyard.registry import Registry
+from evoyard.registry import Registry, installed
 from evoyard.spaces import Box, Discrete, Space
 
 
@@ -27,9 +27,14 @@ class TaskEnvironment(gymnasium.Env[Array, Any]):
         if not isinstance(found, Task) or found.agent_count != 1:
             raise InputError(f"{found.label} is not a compiled task with one agent.")
         self.stepper, self.render_mode = Stepper(found), render_mode
-        self.observation_space, self.action_space = _convert(found.observations), _convert(found.actions)
+        self.observation_space, self.action_space = (
+            _convert(found.observations),
+            _convert(found.actions),
+        )
 
-    def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[Array, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: Any = None
+    ) -> tuple[Array, dict[str, Any]]:
         """Start an episode."""
         super().reset(seed=seed)
         self.stepper.reset(int(self.np_random.integers(2**63)))
@@ -40,7 +45,13 @@ class TaskEnvironment(gymnasium.Env[Array, Any]):
         stepper = self.stepper
         reward = stepper.step(action)
         truncated = stepper.ended and not stepper.is_done()
-        return stepper.observe(), reward, stepper.is_done(), truncated, stepper.measure() if stepper.ended else {}
+        return (
+            stepper.observe(),
+            reward,
+            stepper.is_done(),
+            truncated,
+            stepper.measure() if stepper.ended else {},
+        )
 
     def render(self) -> Any:
         """Return the task's drawing as an image."""
@@ -57,6 +68,8 @@ def _convert(space: Space) -> gymnasium.Space[Any]:
     return gymnasium.spaces.Box(space.low.astype(np.float32), space.high.astype(np.float32))
 
 
-for _name, _offer in Registry().offers("task").items():
+for _name, _offer in installed().offers("task").items():
     if issubclass(_offer.value, Task):
-        gymnasium.register(f"evoyard/{_name}-v0", f"{__name__}:TaskEnvironment", kwargs={"task": _name})
+        gymnasium.register(
+            f"evoyard/{_name}-v0", f"{__name__}:TaskEnvironment", kwargs={"task": _name}
+        )

@@ -34,7 +34,7 @@ class Offer:
 
 
 @cache
-def _installed() -> list[tuple[str, Any]]:
+def _entry_points() -> list[tuple[str, Any]]:
     """Load each entry point on its own. A plugin that fails is represented by its exception."""
     found: list[tuple[str, Any]] = []
     for point in entry_points(group="evoyard"):
@@ -55,7 +55,7 @@ class Registry:
         self.manager = pluggy.PluginManager("evoyard")
         self.manager.add_hookspecs(hookspecs)
         self._offers: dict[str, dict[str, Offer]] = {kind: {} for kind in (*KINDS, "preset")}
-        for source, plugin in _installed():
+        for source, plugin in _entry_points():
             try:
                 if isinstance(plugin, BaseException):
                     raise plugin
@@ -108,7 +108,9 @@ class Registry:
         if not _is_component(component):
             raise InputError(f"{component!r} is not a subclass of Task, Controller or the like.")
         if not re.fullmatch(r"\w[\w.-]*", str(getattr(component, "name", ""))):
-            raise InputError(f'{component.__name__} needs a name, such as name = "my-{component.kind}".')
+            raise InputError(
+                f'{component.__name__} needs a name, such as name = "my-{component.kind}".'
+            )
         self._offer(component.kind, component.name, Offer(component, source, installed))
 
     def _offer(self, kind: str, name: str, offer: Offer) -> None:
@@ -121,6 +123,12 @@ class Registry:
                 f"'{lost.source}' and '{kept.source}' both offer a {kind} '{name}'. "
                 f"The one from '{kept.source}' is used."
             )
+
+
+@cache
+def installed() -> Registry:
+    """Return the registry of installed plugins alone."""
+    return Registry()
 
 
 def read_toml(path: Path) -> dict[str, Any]:

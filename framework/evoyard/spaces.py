@@ -31,7 +31,9 @@ class Box:
         dtype: str = "float32",
     ) -> None:
         implied = np.broadcast(low, high).shape or (len(names) or 1,)
-        self.shape = tuple(int(length) for length in np.atleast_1d(implied if size is None else size))
+        self.shape = tuple(
+            int(length) for length in np.atleast_1d(implied if size is None else size)
+        )
         self.low, self.high, self.levels = (
             np.broadcast_to(np.asarray(values, float), self.shape).ravel()
             for values in (low, high, levels)
@@ -67,7 +69,9 @@ class Box:
 
     def describe(self) -> dict[str, Any]:
         """Return plain data for `restore`."""
-        bounds = {n: getattr(self, n).reshape(self.shape).tolist() for n in ("low", "high", "levels")}
+        bounds = {
+            n: getattr(self, n).reshape(self.shape).tolist() for n in ("low", "high", "levels")
+        }
         return {"space": "box", **bounds, "names": self.names, "dtype": self.dtype.name}
 
 
@@ -165,7 +169,9 @@ class Product:
             items.append(part.decode(own))
         if self.keys is not None:
             return dict(zip(self.keys, items, strict=True))
-        return tuple(items) if self.shape is None else np.array(items, self.dtype).reshape(self.shape)
+        return (
+            tuple(items) if self.shape is None else np.array(items, self.dtype).reshape(self.shape)
+        )
 
     def describe(self) -> dict[str, Any]:
         """Return plain data for `restore`."""

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from PIL import Image
+
 from support import cli, cli_json, python, write
 
 SHORT = ["--set", "budget.iterations=3"]
@@ -35,7 +36,18 @@ def test_a_run_prints_plain_lines_and_then_what_to_type_next():
 
 def test_json_is_alone_on_stdout_even_if_a_plugin_prints():
     write("loud.py", "import os\nprint('hello')\nos.system('echo there')")
-    result = cli_json("run", "--task", "cartpole", "--set", "plugins=['loud.py']", *SHORT, "--seed", 4, "--out", "run")
+    result = cli_json(
+        "run",
+        "--task",
+        "cartpole",
+        "--set",
+        "plugins=['loud.py']",
+        *SHORT,
+        "--seed",
+        4,
+        "--out",
+        "run",
+    )
     assert set(KEYS.split()) <= set(result)
     assert cli_json("resume", "run") == result
     assert cli_json("evaluate", "run")["test_score"] == result["test_score"]
@@ -68,7 +80,9 @@ def test_bad_input_exits_with_2_and_leaves_nothing(arguments, message):
 def test_plugins_shows_options_from_their_class():
     assert "forage-pso" in cli("plugins").stdout
     assert "0.729" in cli("plugins", "pso", env={"PYTHONIOENCODING": "ascii"}).stdout
-    assert {"name": "size", "default": "7"}.items() <= cli_json("plugins", "forage")["options"][0].items()
+    assert {"name": "size", "default": "7"}.items() <= cli_json("plugins", "forage")["options"][
+        0
+    ].items()
 
 
 @pytest.mark.parametrize("task", ["forage", "gymnasium"])
@@ -82,11 +96,18 @@ def test_replay_writes_an_animation_with_or_without_a_world(task):
 @pytest.mark.parametrize("kind", ["task", "controller", "optimizer"])
 def test_a_new_package_builds_is_listed_conforms_and_trains(kind):
     cli("new", kind, "my-part")
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel"], cwd="my-part", check=True, capture_output=True)
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel"],
+        cwd="my-part",
+        check=True,
+        capture_output=True,
+    )
     shutil.unpack_archive(next(Path("my-part/dist").glob("*.whl")), "site", "zip")
     env = {"PYTHONPATH": str(Path("site").absolute())}
     assert cli_json("plugins", "my-part", env=env)["source"] == "evoyard-my-part"
     assert cli_json("check", "my-part", env=env)["passed"]
-    result = cli_json("run", *["--task", "cartpole"] * (kind != "task"), f"--{kind}", "my-part", env=env)
+    result = cli_json(
+        "run", *["--task", "cartpole"] * (kind != "task"), f"--{kind}", "my-part", env=env
+    )
     assert result["test_score"] > (-10 if kind == "task" else 400)
     assert "never overwritten" in cli("new", kind, "my-part", code=2).stderr

@@ -5,12 +5,12 @@ import pytest
 import tomli_w
 from hypothesis import given
 from hypothesis import strategies as st
-from support import quick, write
 
 import evoyard
 from evoyard.config.draft import Draft, parse_value
 from evoyard.config.resolving import resolve
 from evoyard.storage.bundle import Bundle
+from support import quick, write
 
 CLEAN = 'seed = 3\n[task]\nname = "forage"\n[budget]\nsteps = 1000000\n'
 
@@ -27,8 +27,14 @@ def settled(source, *assignments):
     [
         ("sead = 1", "sead: there is no such key. Did you mean 'seed'"),
         ("[optimiser]\nname = 'pso'", "Did you mean 'optimizer'"),
-        ("optimizer.name = 'psoo'", "optimizer.name: there is no optimizer 'psoo'. Did you mean 'pso'"),
-        ("optimizer = { name = 'pso', populaton = 3 }", "optimizer.populaton: .* Did you mean 'population'"),
+        (
+            "optimizer.name = 'psoo'",
+            "optimizer.name: there is no optimizer 'psoo'. Did you mean 'pso'",
+        ),
+        (
+            "optimizer = { name = 'pso', populaton = 3 }",
+            "optimizer.populaton: .* Did you mean 'population'",
+        ),
         ("controller.activation = 'tahn'", "controller.activation: .* Did you mean 'tanh'"),
         ("controller.head = 'softmx'", "Did you mean 'softmax'"),
         ("budget.iterations = 1.5", "budget.iterations: 1.5 is not valid"),
@@ -60,7 +66,10 @@ def test_a_mistake_is_refused_with_the_file_the_key_and_the_nearest_choice(text,
     ("settings", "message"),
     [
         ({"controller": {"name": "mlp", "hidden": [4096, 4096]}}, "most parameters"),
-        ({"controller": {"neurons": 2000}, "optimizer": {"name": "ga", "population": 100_000}}, "genes in all"),
+        (
+            {"controller": {"neurons": 2000}, "optimizer": {"name": "ga", "population": 100_000}},
+            "genes in all",
+        ),
         ({"controller": {"neurons": 4}, "optimizer": "sarsa"}, "neurons to 5 or more"),
         ({"controller": {"head": "bounded"}}, "continuous actions"),
         ({"controller": {"head": "argmax"}, "optimizer": "sga"}, "draws at random"),
@@ -72,7 +81,10 @@ def test_what_cannot_work_together_is_refused_before_a_folder_is_made(settings, 
     assert not Path("run").exists()
 
 
-@pytest.mark.parametrize("text", ["\ufeff" + CLEAN, CLEAN.replace("\n", "\r\n") + "\r\n\r\n", CLEAN.replace("1000000", "1e6")])
+@pytest.mark.parametrize(
+    "text",
+    ["\ufeff" + CLEAN, CLEAN.replace("\n", "\r\n") + "\r\n\r\n", CLEAN.replace("1000000", "1e6")],
+)
 def test_a_config_reads_the_same_however_it_was_saved(text):
     Path("mon été").mkdir()
     Path("mon été/a b.toml").write_bytes(text.encode())
@@ -80,7 +92,10 @@ def test_a_config_reads_the_same_however_it_was_saved(text):
 
 
 def test_naming_another_component_drops_the_old_ones_options():
-    config = settled({"task": "forage", "optimizer": {"name": "pso", "inertia": 0.1, "population": 7}}, "optimizer=ga")
+    config = settled(
+        {"task": "forage", "optimizer": {"name": "pso", "inertia": 0.1, "population": 7}},
+        "optimizer=ga",
+    )
     assert (config.optimizer.name, config.optimizer.population) == ("ga", 100)
     assert settled("forage-best", "task.name=cartpole").task.name == "cartpole"
     assert settled("forage-sga", "optimizer.name=q-learning").head.name == "softmax"
@@ -103,11 +118,17 @@ def test_paths_are_relative_to_where_they_were_written():
 def test_a_stored_config_is_complete(preset):
     table = Bundle().table(settled(preset))
     stored = tomllib.loads(tomli_w.dumps(table))
-    assert Bundle().table(settled(stored)) == Bundle().table(resolve(Draft.read(stored), with_defaults=False)) == table
+    assert (
+        Bundle().table(settled(stored))
+        == Bundle().table(resolve(Draft.read(stored), with_defaults=False))
+        == table
+    )
 
 
 def test_the_callers_tables_are_left_alone():
-    config = quick(1, task={"name": "forage"}, schedule=[{"until": 1, "task": {"exploration": 1.0}}])
+    config = quick(
+        1, task={"name": "forage"}, schedule=[{"until": 1, "task": {"exploration": 1.0}}]
+    )
     before = repr(config)
     evoyard.run(config, task={"size": 7})
     assert repr(config) == before
@@ -115,10 +136,40 @@ def test_the_callers_tables_are_left_alone():
 
 SCALARS = st.booleans() | st.integers(-2, 50) | st.floats(allow_nan=False) | st.text(max_size=5)
 WORDS = st.sampled_from(
-    "task controller optimizer budget evaluation schedule seed reporters plugins study format name head until "
-    "size population hidden bounds iterations forage navigation function mlp table pso sga apdf".split()
+    [
+        "task",
+        "controller",
+        "optimizer",
+        "budget",
+        "evaluation",
+        "schedule",
+        "seed",
+        "reporters",
+        "plugins",
+        "study",
+        "format",
+        "name",
+        "head",
+        "until",
+        "size",
+        "population",
+        "hidden",
+        "bounds",
+        "iterations",
+        "forage",
+        "navigation",
+        "function",
+        "mlp",
+        "table",
+        "pso",
+        "sga",
+        "apdf",
+    ]
 )
-VALUES = st.recursive(SCALARS | WORDS, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner, max_size=3))
+VALUES = st.recursive(
+    SCALARS | WORDS,
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(WORDS, inner, max_size=3),
+)
 
 
 def resolves_or_refuses(*arguments):
@@ -133,7 +184,10 @@ def test_any_table_gives_a_config_or_a_message(table):
     assert resolves_or_refuses({"task": "forage"} | table)
 
 
-@given(st.lists(st.tuples(st.lists(WORDS, min_size=1, max_size=3), VALUES), max_size=3), st.text(max_size=8))
+@given(
+    st.lists(st.tuples(st.lists(WORDS, min_size=1, max_size=3), VALUES), max_size=3),
+    st.text(max_size=8),
+)
 def test_any_assignments_give_a_config_or_a_message(pairs, noise):
     texts = [f"{'.'.join(key)}={value}".replace("': ", "' = ") for key, value in pairs]
     assert resolves_or_refuses("forage-pso", *texts)

@@ -3,10 +3,10 @@
 import os
 
 import pytest
-from support import cli, cli_json, quick, write
 
 import evoyard
 from evoyard.testing.partners import Climb
+from support import cli, cli_json, quick, write
 
 GOOD = "from evoyard.testing.partners import Climb\nclass Mine(Climb):\n    name = '{}'\n"
 
@@ -14,7 +14,10 @@ GOOD = "from evoyard.testing.partners import Climb\nclass Mine(Climb):\n    name
 def install(**plugins):
     for name, source in plugins.items():
         write(f"site/{name}.py", source)
-        write(f"site/{name}_dist-1.dist-info/METADATA", f"Metadata-Version: 2.1\nName: {name}-dist\nVersion: 1\n")
+        write(
+            f"site/{name}_dist-1.dist-info/METADATA",
+            f"Metadata-Version: 2.1\nName: {name}-dist\nVersion: 1\n",
+        )
         write(f"site/{name}_dist-1.dist-info/entry_points.txt", f"[evoyard]\n{name} = {name}\n")
     return {"PYTHONPATH": os.path.abspath("site"), "PYTHONDONTWRITEBYTECODE": "1"}  # noqa: PTH100
 
@@ -34,7 +37,20 @@ def test_broken_plugins_are_reported_with_their_distribution_and_the_rest_work()
     assert "'crashes-dist' was skipped: ZeroDivisionError" in crash
     assert "'misspelt-dist'" in misspelling
     assert "Did you mean 'evoyard_components'" in misspelling
-    assert "crashes-dist" in cli("run", "forage", "--optimizer", "mine", "--set", "budget.iterations=2", "--out", "run", env=env).stderr
+    assert (
+        "crashes-dist"
+        in cli(
+            "run",
+            "forage",
+            "--optimizer",
+            "mine",
+            "--set",
+            "budget.iterations=2",
+            "--out",
+            "run",
+            env=env,
+        ).stderr
+    )
 
     write("site/good.py", GOOD.format("mine") + "    extra = 1\n")
     refusal = cli("resume", "run", "--set", "budget.iterations=3", env=env, code=2).stderr
@@ -45,7 +61,10 @@ def test_no_file_is_loaded_unless_it_is_named():
     write("mine.py", GOOD.format("mine"))
     with pytest.raises(evoyard.InputError, match="no optimizer 'mine'"):
         evoyard.run(task="forage", optimizer="mine")
-    assert evoyard.run(quick(1), task="forage", optimizer="mine", plugins=["mine.py"]).optimizer == "mine"
+    assert (
+        evoyard.run(quick(1), task="forage", optimizer="mine", plugins=["mine.py"]).optimizer
+        == "mine"
+    )
 
 
 def test_a_local_plugin_brings_its_helper_package_along():
@@ -85,5 +104,11 @@ def test_hooks_observe_a_run_and_a_failing_observer_is_dropped():
             raise OSError("no paper")
 
     with pytest.warns(UserWarning, match="goes on without 'clumsy'"):
-        evoyard.run(quick(3), task="forage", optimizer=Climb, plugins=[watcher := Watcher()], reporters=[Clumsy])
+        evoyard.run(
+            quick(3),
+            task="forage",
+            optimizer=Climb,
+            plugins=[watcher := Watcher()],
+            reporters=[Clumsy],
+        )
     assert watcher.heard == [1, 2, 3, 3]

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from support import names, quick
 
 import evoyard
 from evoyard import Box, Discrete, Kept, Learner, Scratch, Stepper, Task
 from evoyard.engine import scoring
 from evoyard.engine.seeds import Purpose, Seeds
 from evoyard.testing.runs import scalar_reasons
+from support import names, quick
 
 
 def alone(problem, genome, seed):
@@ -47,7 +47,9 @@ def test_the_kernels_vectorize(task):
 
 def test_no_two_episodes_of_a_run_share_a_seed():
     seeds = Seeds(3)
-    drawn = [seeds.episodes(purpose, 3000, iteration) for purpose in Purpose for iteration in range(20)]
+    drawn = [
+        seeds.episodes(purpose, 3000, iteration) for purpose in Purpose for iteration in range(20)
+    ]
     assert len(np.unique(drawn)) == np.size(drawn)
     assert seeds.one_each(Purpose.TRAINING, 4, 3).tolist() == [drawn[i][0] for i in (4, 5, 6)]
 
@@ -72,7 +74,11 @@ class Relay(Task):
 
     def step(self, state, agent, action):
         state.taken[agent] += 1
-        return Turns(10 * state.log + agent + 1, state.taken), 1 + agent, state.taken[agent] == 2 + 2 * agent
+        return (
+            Turns(10 * state.log + agent + 1, state.taken),
+            1 + agent,
+            state.taken[agent] == 2 + 2 * agent,
+        )
 
     def end_round(self, state, agent):
         return 10.0
@@ -101,11 +107,18 @@ class Tally(Learner):
 
 def test_agents_act_in_order_and_leave_one_by_one():
     result = evoyard.run(quick(1), task=Relay)
-    assert result.metrics == {"return": 2 * 1 + 4 * 2 + 4 * 10, "steps": 6, "rounds": 4, "log": 121222}
+    assert result.metrics == {
+        "return": 2 * 1 + 4 * 2 + 4 * 10,
+        "steps": 6,
+        "rounds": 4,
+        "log": 121222,
+    }
 
 
 def test_each_agent_learns_from_its_own_steps_with_the_rounds_reward():
-    result = evoyard.run(quick(3), task=Relay, optimizer=Tally, controller={"name": "mlp", "hidden": []})
+    result = evoyard.run(
+        quick(3), task=Relay, optimizer=Tally, controller={"name": "mlp", "hidden": []}
+    )
     assert result.policy.values.weights[:, :3].tolist() == [[6, 3 * 12, 3], [12, 3 * 38, 3]]
     assert result.steps == 18
 

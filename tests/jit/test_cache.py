@@ -7,10 +7,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import python, quick, write
 
 import evoyard
 from evoyard.jit import bind
+from support import python, quick, write
 
 PLUGIN = """
     from evoyard import Box, Discrete, Task
@@ -49,7 +49,9 @@ def test_every_edit_takes_effect_on_the_next_run():
     for edited in [None, *parts]:
         parts |= {edited: 2} if edited else {}
         write("paid.py", PLUGIN.format(**parts))
-        write("helpers.py", "def extra(more={default}):\n    return {helper} + more".format(**parts))
+        write(
+            "helpers.py", "def extra(more={default}):\n    return {helper} + more".format(**parts)
+        )
         write("settings.py", "import numpy as np\nBONUS = np.array([0, {table}])".format(**parts))
         result = evoyard.run(quick(1), plugins=["paid.py"], task="paid")
         assert result.test_score == sum(parts.values()), edited
@@ -67,7 +69,9 @@ def test_changing_a_number_compiles_nothing():
     compiled = []
     evoyard.run(quick(1), task="forage")
     with evoyard.jit.compiling(lambda: compiled.append(1)):
-        problem = evoyard.problem(quick(), task={"name": "forage", "poison": 3, "steps": 20, "exploration": 0.5})
+        problem = evoyard.problem(
+            quick(), task={"name": "forage", "poison": 3, "steps": 20, "exploration": 0.5}
+        )
         problem.evaluate([[0] * 40] * 15)
         assert not compiled
         offset = random.randrange(10**9)
@@ -100,7 +104,12 @@ def test_several_processes_can_compile_at_once(tmp_path):
 
 @pytest.mark.parametrize("optimizer", ["pso", "q-learning"])
 def test_with_compilation_off_the_same_functions_run_in_python(optimizer, monkeypatch):
-    config = quick(2, task={"name": "navigation", "size": 6, "steps": 30}, controller="table", optimizer=optimizer)
+    config = quick(
+        2,
+        task={"name": "navigation", "size": 6, "steps": 30},
+        controller="table",
+        optimizer=optimizer,
+    )
     compiled = evoyard.run(config)
     monkeypatch.setenv("NUMBA_DISABLE_JIT", "1")
     plain = evoyard.run(config)

@@ -48,7 +48,9 @@ def on_lanes(function, xs, ys=None, packs=False):
 def test_maths_keeps_its_error_bound_and_vectorizes(function, exact, reach, absolute, relative):
     rng = np.random.default_rng(0)
     for scale in (1, 0.01):
-        (x, _, found), reason = on_lanes(lambda x, _: function(x), scale * rng.uniform(*reach, COUNT))
+        (x, _, found), reason = on_lanes(
+            lambda x, _: function(x), scale * rng.uniform(*reach, COUNT)
+        )
         np.testing.assert_allclose(found, exact(x), relative, absolute)
         assert reason is None
 
@@ -78,12 +80,21 @@ def whole_numbers(x, y):
 
 
 def reals(x, y):
-    return x % 0.7 + x // 0.3 + math.floor(y) + math.atan2(x, y) + math.hypot(x, y) + clip(x, -0.5, y) ** 3
+    return (
+        x % 0.7
+        + x // 0.3
+        + math.floor(y)
+        + math.atan2(x, y)
+        + math.hypot(x, y)
+        + clip(x, -0.5, y) ** 3
+    )
 
 
 def tuples_and_tables(x, y):
     pair = Pair(b=y, a=x)._replace(a=2) if x > 0 else Pair(x)
-    total = pair.total() + (1, 2.5, 4)[int(3 * abs(y)) % 3] + TABLE[int(x > y), -1] + sum(TABLE[1][:2])
+    total = (
+        pair.total() + (1, 2.5, 4)[int(3 * abs(y)) % 3] + TABLE[int(x > y), -1] + sum(TABLE[1][:2])
+    )
     for index, weight in enumerate((0.5, 0.25)):
         total += index * weight * x
     return total + (int(4 * x) in (1, 2))
@@ -166,7 +177,12 @@ def allocates(x, _):
 
 @pytest.mark.parametrize(
     ("function", "cause"),
-    [(uses_a_list, "tuple"), (misspells, "no `totl`"), (writes_a_table, "share"), (allocates, "`ones` cannot")],
+    [
+        (uses_a_list, "tuple"),
+        (misspells, "no `totl`"),
+        (writes_a_table, "share"),
+        (allocates, "`ones` cannot"),
+    ],
 )
 def test_a_compile_error_points_at_the_authors_line(function, cause):
     with pytest.raises(evoyard.PluginError, match=cause) as raised:

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 from scipy import stats
-from support import component, quick, write
 
 import evoyard
 from evoyard import Box, Discrete, Random
 from evoyard.jit import bind
 from evoyard.testing import assert_conforms
 from evoyard_tasks.navigation import maps
+from support import component, quick, write
 
 MOVES = [(-1, 0), (1, 0), (0, -1), (0, 1)]
 
@@ -30,17 +30,30 @@ def draws(head, outputs, count=40_000):
 
 def test_apdf_draws_follow_the_cdf():
     head = component("head", "apdf")
-    continuous = draws(head.given(actions=Box(-99, 99), training=True), [0.4, 0.7, -0.2])
+    continuous = draws(head.given(actions=Box(-99, 99)).for_training(), [0.4, 0.7, -0.2])
     assert stats.kstest(continuous, cdf, (0.4, 1.7, 0.3)).pvalue > 0.01
     assert set(draws(head.given(actions=Box(-99, 99)), [0.5, 0.7, -0.2])) == {0.5}
     ordered = component("head", "apdf", order=(2, 0, 3, 1)).given(actions=Discrete(4))
     counts = np.bincount(draws(ordered, [0.4, 0.7, -0.2]).astype(int))[[2, 0, 3, 1]]
-    assert stats.chisquare(counts, 40_000 * np.diff(cdf([-999, -1.5, 0, 1.5, 999], 0.4, 1.7, 0.3))).pvalue > 0.01
+    assert (
+        stats.chisquare(
+            counts, 40_000 * np.diff(cdf([-999, -1.5, 0, 1.5, 999], 0.4, 1.7, 0.3))
+        ).pvalue
+        > 0.01
+    )
 
 
 def test_softmax_draws_follow_the_outputs():
-    head, odds = component("head", "softmax", temperature=2).given(actions=Discrete(3)), np.exp([0.5, -0.5, 1.5])
-    assert stats.chisquare(np.bincount(draws(head, [1, -1, 3]).astype(int)), 40_000 * odds / odds.sum()).pvalue > 0.01
+    head, odds = (
+        component("head", "softmax", temperature=2).given(actions=Discrete(3)),
+        np.exp([0.5, -0.5, 1.5]),
+    )
+    assert (
+        stats.chisquare(
+            np.bincount(draws(head, [1, -1, 3]).astype(int)), 40_000 * odds / odds.sum()
+        ).pvalue
+        > 0.01
+    )
 
 
 @pytest.mark.parametrize("exact", [True, False])
@@ -48,7 +61,10 @@ def test_apdf_gradients_match_finite_differences(exact):
     head, rng = component("head", "apdf").given(actions=Discrete(4)), np.random.default_rng(0)
     edges = [-999, -1.5, 0, 1.5, 999]
     for _ in range(100):
-        outputs, words = rng.uniform([-1.9, -0.5, -0.4], [1.9, 1, 0.4]), rng.integers(0, 2**31, 2, np.int32)
+        outputs, words = (
+            rng.uniform([-1.9, -0.5, -0.4], [1.9, 1, 0.4]),
+            rng.integers(0, 2**31, 2, np.int32),
+        )
         action, signal, (mu, beta, p) = np.zeros(1), np.zeros(3), np.add(outputs, [0, 1, 0.5])
         head.choose(outputs, Random(words.copy()), action)
         head.log_gradient(outputs, Random(words.copy()), action, exact, signal)
@@ -56,7 +72,10 @@ def test_apdf_gradients_match_finite_differences(exact):
         t = mu + (np.log(z / p) if z <= p else -np.log((1 - z) / (1 - p))) / beta
         span = edges[int(action[0]) :][:2] if exact else [t - 1e-4, t + 1e-4]
         assert span[0] < t <= span[1]
-        nudged = [[np.log(np.diff(cdf(span, *(s * 1e-4 * e + [mu, beta, p])))[0]) for s in (1, -1)] for e in np.eye(3)]
+        nudged = [
+            [np.log(np.diff(cdf(span, *(s * 1e-4 * e + [mu, beta, p])))[0]) for s in (1, -1)]
+            for e in np.eye(3)
+        ]
         assert signal == pytest.approx([(up - down) / 2e-4 for up, down in nudged], abs=2e-3)
 
 
@@ -84,7 +103,11 @@ def test_the_values_reach_those_of_value_iteration(learner):
         for place in free:
             for action, move in enumerate(MOVES):
                 after = tuple(np.add(place, move))
-                reward, after = (-1, place) if cells[after] == maps.WALL else (100 * (cells[after] == maps.GOAL), after)
+                reward, after = (
+                    (-1, place)
+                    if cells[after] == maps.WALL
+                    else (100 * (cells[after] == maps.GOAL), after)
+                )
                 # At this temperature the policy is uniform, and Sarsa learns the values of that.
                 future = values[after].max() if learner == "q-learning" else values[after].mean()
                 values[place][action] = reward - 2 + discount * future
@@ -92,29 +115,49 @@ def test_the_values_reach_those_of_value_iteration(learner):
     result = evoyard.run(
         task={"name": "navigation", "map": "map.txt", "observation": "position"},
         controller="table",
-        optimizer={"name": learner, "rate": rate, "discount": discount, "temperature": 1e6, "step_cost": 2},
+        optimizer={
+            "name": learner,
+            "rate": rate,
+            "discount": discount,
+            "temperature": 1e6,
+            "step_cost": 2,
+        },
         budget={"iterations": episodes},
         evaluation={"validate_every": episodes},
     )
     learnt = result.policy.parameters.reshape(3, 3, 4)
     for row, column in free:
-        assert learnt[row - 1, column - 1] == pytest.approx(values[row, column], abs=1e-3 if rate == 0.5 else 2)
+        assert learnt[row - 1, column - 1] == pytest.approx(
+            values[row, column], abs=1e-3 if rate == 0.5 else 2
+        )
 
 
 def test_sofnn_and_sga_follow_the_equations_step_by_step():
     from evoyard.engine.seeds import Purpose, Seeds
 
-    rates, settings = np.array([1e-3, 2e-3, 5e-4]), {"baseline": 0.6, "discount": 0.9, "gradient": "density"}
+    rates, settings = (
+        np.array([1e-3, 2e-3, 5e-4]),
+        {"baseline": 0.6, "discount": 0.9, "gradient": "density"},
+    )
     task = {"name": "navigation", "agents": 1, "steps": 60}
     config = quick(1, task=task, optimizer={"name": "sga", "rates": rates.tolist(), **settings})
     policy = evoyard.run(config).policy
-    weights = policy.brain.first_weights(Seeds(0).generator(Purpose.OPTIMIZER)).reshape(-1, 3) + np.array([0, 1, 0.5])
-    stepper, rules, trace, last = evoyard.Stepper(component("task", "navigation", agents=1, steps=60)), [], 0 * weights, None
+    weights = policy.brain.first_weights(Seeds(0).generator(Purpose.OPTIMIZER)).reshape(
+        -1, 3
+    ) + np.array([0, 1, 0.5])
+    stepper, rules, trace, last = (
+        evoyard.Stepper(component("task", "navigation", agents=1, steps=60)),
+        [],
+        0 * weights,
+        None,
+    )
     stepper.reset(int(Seeds(0).episodes(Purpose.TRAINING, 1, 1)[0]))
     rng = Random(stepper.arena.dice[:, 0])
 
     def firing(x):
-        phi = np.array([np.prod(np.exp(-((x - rule) ** 2) / (2 * 0.3**2))) for rule in np.array(rules)])
+        phi = np.array(
+            [np.prod(np.exp(-((x - rule) ** 2) / (2 * 0.3**2))) for rule in np.array(rules)]
+        )
         return np.pad(phi / phi.sum(), (0, len(weights) - len(rules)))
 
     while True:
@@ -133,22 +176,31 @@ def test_sofnn_and_sga_follow_the_equations_step_by_step():
         drawn = mu + (np.log(z / p) if z <= p else -np.log((1 - z) / (1 - p))) / beta
         last = x, z, stepper.step(np.searchsorted([-1.5, 0, 1.5], drawn))
     assert len(rules) > 2
-    assert policy.parameters.reshape(-1, 3) + np.array([0, 1, 0.5]) == pytest.approx(weights[: len(rules)], abs=1e-5)
+    assert policy.parameters.reshape(-1, 3) + np.array([0, 1, 0.5]) == pytest.approx(
+        weights[: len(rules)], abs=1e-5
+    )
 
 
 def test_the_literal_growth_allows_five_rules_on_four_bits():
     config = quick(20, task={"name": "navigation", "agents": 1}, optimizer="sga")
-    literal, combination = (evoyard.run(config, controller={"growth": g}).parameters // 3 for g in ("literal", "combination"))
+    literal, combination = (
+        evoyard.run(config, controller={"growth": g}).parameters // 3
+        for g in ("literal", "combination")
+    )
     assert literal <= 5 < combination
 
 
 @pytest.mark.parametrize("optimizer", ["sga", "pso"])
 def test_the_rule_limit_is_a_clear_stop(optimizer):
-    with pytest.raises(evoyard.EvoyardError, match=r"more than 3 rules .* Raise controller\.max_rules"):
+    with pytest.raises(
+        evoyard.EvoyardError, match=r"more than 3 rules .* Raise controller\.max_rules"
+    ):
         evoyard.run(task="navigation", controller={"max_rules": 3}, optimizer=optimizer)
 
 
 def test_table_1_as_printed_diverges_with_the_parameter_and_the_step():
     optimizer = {"rates": [0.1, 0.001, 0.1], "baseline": 0.6, "gradient": "density"}
     with pytest.raises(evoyard.EvoyardError, match=r"diverged at step \d\d?: (p|beta) became"):
-        evoyard.run("navigation-swarm", optimizer=optimizer, controller={"head": {"limited": False}})
+        evoyard.run(
+            "navigation-swarm", optimizer=optimizer, controller={"head": {"limited": False}}
+        )

@@ -11,13 +11,26 @@ import evoyard
 def scores(config, seeds):
     (variant,) = evoyard.study(config, study={"seeds": seeds}).variants
     assert not variant.failures
-    print(config, "median", np.median(variant.values()), "range", variant.values().min(), variant.values().max())
+    print(
+        config,
+        "median",
+        np.median(variant.values()),
+        "range",
+        variant.values().min(),
+        variant.values().max(),
+    )
     return variant
 
 
 @pytest.mark.parametrize(
     ("preset", "least"),
-    [("forage-pso", 0.6), ("forage-ga", 0.8), ("forage-sga", 0.85), ("navigation-swarm", -150), ("forecast", -0.01)],
+    [
+        ("forage-pso", 0.6),
+        ("forage-ga", 0.8),
+        ("forage-sga", 0.85),
+        ("navigation-swarm", -150),
+        ("forecast", -0.01),
+    ],
 )
 def test_a_preset_learns(preset, least):
     assert np.median([evoyard.run(preset, seed=seed).test_score for seed in range(3)]) >= least
@@ -81,7 +94,10 @@ def test_navigation_is_within_30_percent_of_the_reference(settings, size, swarm,
         **settings,
     )
     (variant,) = study.variants
-    ours = -np.mean([run.history["best_score"] for run in variant.runs]), -np.median(variant.values())
+    ours = (
+        -np.mean([run.history["best_score"] for run in variant.runs]),
+        -np.median(variant.values()),
+    )
     print(settings, size, swarm, np.round(ours), "reference", cost, path)
     assert ours[0] <= 1.3 * cost
     assert ours[1] <= 1.3 * path

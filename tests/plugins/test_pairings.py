@@ -5,11 +5,11 @@ import math
 from pathlib import Path
 
 import pytest
-from support import names
 
 import evoyard
 from evoyard.registry import KINDS, Registry
 from evoyard.testing import assert_conforms
+from support import names
 
 BRIEF = {
     "evaluation": {"episodes": 1, "validation_episodes": 1, "test_episodes": 2},
@@ -17,13 +17,17 @@ BRIEF = {
 }
 
 
-@pytest.mark.parametrize(("task", "controller"), list(itertools.product(names("task"), names("controller"))))
+@pytest.mark.parametrize(
+    ("task", "controller"), list(itertools.product(names("task"), names("controller")))
+)
 def test_every_pairing_runs_or_is_refused_up_front_with_a_reason(task, controller):
     table = {"name": task, **({"isolate": False} if task == "gymnasium" else {})}
     for optimizer in names("optimizer"):
         folder = f"{task}-{optimizer}"
         try:
-            result = evoyard.run(BRIEF, task=table, controller=controller, optimizer=optimizer, out=folder, threads=1)
+            result = evoyard.run(
+                BRIEF, task=table, controller=controller, optimizer=optimizer, out=folder, threads=1
+            )
         except evoyard.InputError as error:
             reason = str(error)
         else:
@@ -39,6 +43,8 @@ def test_every_built_in_conforms(name):
     assert_conforms(name)
 
 
-@pytest.mark.parametrize("preset", [name for name in Registry().offers("preset") if name != "defaults"])
+@pytest.mark.parametrize(
+    "preset", [name for name in Registry().offers("preset") if name != "defaults"]
+)
 def test_every_preset_runs(preset):
     assert evoyard.run(preset, **BRIEF).iterations == 2

@@ -2,9 +2,9 @@ import random
 
 import numpy as np
 import pytest
-from support import names
 
 import evoyard
+from support import names
 
 SEARCHES = names("optimizer", evoyard.Search)
 
@@ -17,7 +17,12 @@ def bowl(x):
 @pytest.mark.parametrize("budget", [1, 333])
 def test_minimize_keeps_to_its_budget_and_bounds_and_returns_the_best_it_saw(search, budget):
     low, high, seen = np.array([-5, 2, 0.5]), np.array([0, 3, 0.5]), []
-    best = evoyard.minimize(lambda x: seen.append(x.copy()) or bowl(x), bounds=(low, high), optimizer=search, evaluations=budget)
+    best = evoyard.minimize(
+        lambda x: seen.append(x.copy()) or bowl(x),
+        bounds=(low, high),
+        optimizer=search,
+        evaluations=budget,
+    )
     assert best.evaluations == len(seen) == budget
     assert ((low <= seen) & (seen <= high)).all()
     assert best.value == bowl(best.x) == min(map(bowl, seen))
@@ -79,7 +84,10 @@ def test_each_option_changes_the_search_and_still_conforms(table):
 def test_pso_follows_the_papers_equation():
     from evoyard.engine.seeds import Purpose, Seeds
 
-    asker, seeds = evoyard.optimizer("pso", dimensions=3, population=5, initial_range=(-10, 10), seed=4), Seeds(4)
+    asker, seeds = (
+        evoyard.optimizer("pso", dimensions=3, population=5, initial_range=(-10, 10), seed=4),
+        Seeds(4),
+    )
     start = seeds.generator(Purpose.OPTIMIZER)
     x, v = start.uniform(-10, 10, (5, 3)), start.uniform(-10, 10, (5, 3))
     own = x.copy()
@@ -88,7 +96,11 @@ def test_pso_follows_the_papers_equation():
         asker.tell([-bowl(row) for row in x])
         own = np.array([min(pair, key=bowl) for pair in zip(own, x, strict=True)])
         rng = seeds.generator(Purpose.OPTIMIZER, iteration)
-        v = 0.729 * v + 1.429 * rng.random((5, 3)) * (own - x) + 1.429 * rng.random((5, 3)) * (min(own, key=bowl) - x)
+        v = (
+            0.729 * v
+            + 1.429 * rng.random((5, 3)) * (own - x)
+            + 1.429 * rng.random((5, 3)) * (min(own, key=bowl) - x)
+        )
         x = x + v
 
 
@@ -96,9 +108,14 @@ def test_the_papers_ga_cuts_in_the_middle_and_redraws_one_gene():
     asker = evoyard.optimizer("ga", dimensions=8, population=400, initial_range=(-10, 10))
     parents = asker.ask()
     asker.tell(np.arange(400))
-    owners = [[next(iter(np.flatnonzero(parents[:, g] == child[g])), -1) for g in range(8)] for child in asker.ask()]
+    owners = [
+        [next(iter(np.flatnonzero(parents[:, g] == child[g])), -1) for g in range(8)]
+        for child in asker.ask()
+    ]
     assert all(len(set(half) - {-1}) == 1 for row in owners for half in (row[:4], row[4:]))
-    assert np.bincount([row.count(-1) for row in owners]) / 400 == pytest.approx([0.1, 0.9], abs=0.05)
+    assert np.bincount([row.count(-1) for row in owners]) / 400 == pytest.approx(
+        [0.1, 0.9], abs=0.05
+    )
 
 
 def test_cmaes_is_the_librarys_own_update():
@@ -133,4 +150,8 @@ def test_ask_and_tell_explain_misuse():
 def test_no_search_touches_the_global_generators(search):
     before = random.getstate(), np.random.get_state()[1].tolist(), np.random.get_state()[2]
     evoyard.minimize(bowl, dimensions=3, optimizer=search, evaluations=300)
-    assert before == (random.getstate(), np.random.get_state()[1].tolist(), np.random.get_state()[2])
+    assert before == (
+        random.getstate(),
+        np.random.get_state()[1].tolist(),
+        np.random.get_state()[2],
+    )

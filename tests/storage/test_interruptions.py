@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+
 from support import EVOYARD, cli, stored_course, wait_until, write
 
 # Saving at every iteration puts many of the kills in the middle of a write.
@@ -32,11 +33,20 @@ def prepare(kind, optimizer):
 
 
 def start(*arguments, **options):
-    return subprocess.Popen([*EVOYARD, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, **options)
+    return subprocess.Popen(
+        [*EVOYARD, *arguments],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        **options,
+    )
 
 
 def courses(folder):
-    return {str(file.relative_to(folder)): stored_course(file.parent) for file in Path(folder).rglob("result.json")}
+    return {
+        str(file.relative_to(folder)): stored_course(file.parent)
+        for file in Path(folder).rglob("result.json")
+    }
 
 
 def is_gone(process):
@@ -68,7 +78,9 @@ def kill_at_random(kind, optimizer, kills, seed):
         assert not list(Path(folder).glob("*.partial"))
 
 
-@pytest.mark.parametrize(("kind", "optimizer"), [("search", "pso"), ("learner", "sga"), ("study", "pso")])
+@pytest.mark.parametrize(
+    ("kind", "optimizer"), [("search", "pso"), ("learner", "sga"), ("study", "pso")]
+)
 def test_kill_9_loses_nothing(kind, optimizer):
     kill_at_random(kind, optimizer, kills=2, seed=0)
 
@@ -126,7 +138,13 @@ def test_a_full_disk_leaves_the_last_checkpoint():
     command = prepare("search", "random")
     cli(*command, "--out", "whole")
     room = os.path.getsize("whole/checkpoint.npz") - 3000  # noqa: PTH202
-    failed = cli(*command, "--out", "full", code=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
+    failed = cli(
+        *command,
+        "--out",
+        "full",
+        code=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+    )
     assert "Cannot write full" in failed.stderr
     assert 1 < len(Path("full/history.csv").read_text().splitlines()) < 90
     cli("resume", "full")

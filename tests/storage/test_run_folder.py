@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import ROOT, cli, quick, stored_course, write
 
 import evoyard
 from evoyard.storage import folders
 from evoyard.testing.partners import Linear
+from support import ROOT, cli, quick, stored_course, write
 
 FILES = ["checkpoint.npz", "config.toml", "history.csv", "policy.npz", "result.json"]
 
@@ -24,7 +24,9 @@ def run():
 def test_a_folder_holds_the_whole_run(run):
     assert sorted(path.name for path in Path("run").glob("[!.]*")) == FILES
     assert json.loads(Path("run/result.json").read_text()) == run.summary()
-    assert evoyard.load("run").sha256() == evoyard.load("run/policy.npz").sha256() == run.policy_sha256
+    assert (
+        evoyard.load("run").sha256() == evoyard.load("run/policy.npz").sha256() == run.policy_sha256
+    )
     assert evoyard.run("run/config.toml").policy_sha256 == run.policy_sha256
     assert evoyard.resume("run").history == run.history
 
@@ -78,7 +80,11 @@ def test_a_damaged_or_newer_file_is_refused_by_name(run, name, harm):
     path = Path("run", name)
     content = path.read_bytes()
     if harm != "newer":
-        path.write_bytes(content[:200] if harm == "cut" else content[:200] + bytes([content[200] ^ 255]) + content[201:])
+        path.write_bytes(
+            content[:200]
+            if harm == "cut"
+            else content[:200] + bytes([content[200] ^ 255]) + content[201:]
+        )
     elif name == "result.json":
         path.write_text(json.dumps(run.summary() | {"format": 2}))
     else:
@@ -105,14 +111,19 @@ def test_reading_executes_nothing(run, name):
 
 
 def test_load_runs_a_folders_code_only_when_asked():
-    write("mine.py", "from evoyard.testing.partners import Linear\nopen('ran', 'w').close()\nclass Mine(Linear):\n    name = 'mine'")
+    write(
+        "mine.py",
+        "from evoyard.testing.partners import Linear\nopen('ran', 'w').close()\nclass Mine(Linear):\n    name = 'mine'",
+    )
     result = evoyard.run(quick(), task="forage", controller="mine", plugins=["mine.py"], out="run")
     Path("ran").unlink()
     with pytest.raises(evoyard.InputError, match="run_local_code"):
         evoyard.load("run")
     assert not Path("ran").exists()
     assert evoyard.load("run", run_local_code=True).sha256() == result.policy_sha256
-    assert "Running code from the run's folder: run/plugins/mine.py" in cli("evaluate", "run").stderr
+    assert (
+        "Running code from the run's folder: run/plugins/mine.py" in cli("evaluate", "run").stderr
+    )
 
 
 def test_a_run_from_classes_resumes_from_python_with_the_same_classes():
@@ -147,7 +158,9 @@ def test_folders_of_format_1_open_whole(name):
         low, high = stored["test_interval"]
         assert low <= evoyard.evaluate(folder).test_score <= high
     if name == "study":
-        assert [len(variant.runs) for variant in evoyard.resume(name, study={"seeds": 3}).variants] == [3, 3]
+        assert [
+            len(variant.runs) for variant in evoyard.resume(name, study={"seeds": 3}).variants
+        ] == [3, 3]
     else:
         done = tomllib.loads(Path(name, "config.toml").read_text())["budget"]["iterations"]
         assert len(evoyard.resume(name, budget={"iterations": done + 2}).history) == done + 2

@@ -2,11 +2,11 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium import spaces
-from support import quick, write
 
 import evoyard
 from evoyard.engine.seeds import Purpose, Seeds
 from evoyard.testing.runs import course_of
+from support import quick, write
 
 SPACES = [
     spaces.Box(-np.inf, 2, (2, 2)),
@@ -14,7 +14,9 @@ SPACES = [
     spaces.Discrete(3, start=-1),
     spaces.MultiDiscrete([2, 3], start=[1, 0], dtype=np.int32),
     spaces.MultiBinary(8),
-    spaces.Dict(a=spaces.Discrete(2), b=spaces.Tuple([spaces.Box(0, 1, (1,)), spaces.MultiBinary(2)])),
+    spaces.Dict(
+        a=spaces.Discrete(2), b=spaces.Tuple([spaces.Box(0, 1, (1,)), spaces.MultiBinary(2)])
+    ),
     spaces.Tuple([spaces.Discrete(2), spaces.Discrete(4, start=5)]),
 ]
 
@@ -37,7 +39,9 @@ def echo(space):
 @pytest.mark.parametrize("space", SPACES, ids=str)
 @pytest.mark.parametrize("optimizer", ["pso", "sga"])
 def test_every_kind_of_space_trains_and_loads(space, optimizer):
-    evoyard.run(quick(2), task=echo(space), optimizer=optimizer, controller={"hidden": []}, out="run")
+    evoyard.run(
+        quick(2), task=echo(space), optimizer=optimizer, controller={"hidden": []}, out="run"
+    )
     assert space.contains(evoyard.load("run").act(space.sample()))
 
 
@@ -47,7 +51,10 @@ def test_a_space_without_a_size_is_refused():
 
 
 def test_scores_are_those_of_a_plain_gymnasium_loop():
-    result, env = evoyard.run(quick(3), task={"name": "gymnasium", "id": "CartPole-v1"}), gymnasium.make("CartPole-v1")
+    result, env = (
+        evoyard.run(quick(3), task={"name": "gymnasium", "id": "CartPole-v1"}),
+        gymnasium.make("CartPole-v1"),
+    )
     steps = 0
     for seed in Seeds(0).episodes(Purpose.TEST, 16):
         (seen, _), over = env.reset(seed=int(seed)), False
@@ -59,9 +66,15 @@ def test_scores_are_those_of_a_plain_gymnasium_loop():
 
 @pytest.mark.parametrize("optimizer", ["ga", "sarsa"])
 def test_the_number_of_workers_changes_nothing(optimizer):
-    config = quick(task={"name": "gymnasium", "id": "FrozenLake-v1"}, controller="table", optimizer=optimizer)
+    config = quick(
+        task={"name": "gymnasium", "id": "FrozenLake-v1"}, controller="table", optimizer=optimizer
+    )
     here = course_of(evoyard.run(config, task={"isolate": False}))
-    assert here == course_of(evoyard.run(config, threads=1)) == course_of(evoyard.run(config, threads=3))
+    assert (
+        here
+        == course_of(evoyard.run(config, threads=1))
+        == course_of(evoyard.run(config, threads=3))
+    )
 
 
 def test_an_id_registered_in_this_process_reaches_the_workers():
@@ -74,21 +87,30 @@ def test_an_unknown_id_is_bad_input():
         evoyard.run(task={"name": "gymnasium", "id": "CartPol-v1"})
 
 
-@pytest.mark.parametrize("name", ["sphere", "ellipsoid", "rosenbrock", "rastrigin", "ackley", "griewank"])
+@pytest.mark.parametrize(
+    "name", ["sphere", "ellipsoid", "rosenbrock", "rastrigin", "ackley", "griewank"]
+)
 def test_the_test_functions_match_deaps(name):
     from deap import benchmarks
 
     points = np.random.default_rng(0).uniform(-2, 2, (5, 3))
     reference = getattr(benchmarks, name, lambda x: [x[0] ** 2 + 1e3 * x[1] ** 2 + 1e6 * x[2] ** 2])
-    scores = evoyard.problem(task={"name": "function", "function": name, "dimensions": 3}).evaluate(points)
+    scores = evoyard.problem(task={"name": "function", "function": name, "dimensions": 3}).evaluate(
+        points
+    )
     assert -scores == pytest.approx([reference(point)[0] for point in points])
 
 
 @pytest.mark.parametrize("vectorized", [False, True])
 def test_a_function_beside_the_config_is_found_and_kept(vectorized):
     write("here/hill.py", "def height(x):\n    return 3 - ((x - 1) ** 2).sum(axis=-1)")
-    write("here/hill.toml", 'task = { name = "function", function = "hill:height", dimensions = 2, maximize = true }')
-    result = evoyard.run("here/hill.toml", task={"vectorized": vectorized}, budget={"evaluations": 600}, out="run")
+    write(
+        "here/hill.toml",
+        'task = { name = "function", function = "hill:height", dimensions = 2, maximize = true }',
+    )
+    result = evoyard.run(
+        "here/hill.toml", task={"vectorized": vectorized}, budget={"evaluations": 600}, out="run"
+    )
     assert result.test_score == result.metrics["value"] == pytest.approx(3)
     assert evoyard.load("run").parameters == pytest.approx([1, 1], abs=1e-3)
     assert evoyard.run("run/config.toml").policy_sha256 == result.policy_sha256

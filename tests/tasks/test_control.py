@@ -2,11 +2,11 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from support import component, names
 
 import evoyard
 from evoyard import Stepper
 from evoyard.gym import TaskEnvironment
+from support import component, names
 
 # The reach of injected states goes past every wall and limit.
 TWINS = {
@@ -37,7 +37,9 @@ def test_each_step_agrees_with_gymnasium(name):
         seen, reward, done, _, _ = env.step(action)
         assert stepper.step(action) == pytest.approx(reward, abs=1e-5, rel=1e-5)
         assert stepper.is_done() == done
-        np.testing.assert_allclose(stepper.observe(), seen, atol=2e-2 if is_wild else 1e-5, rtol=1e-5)
+        np.testing.assert_allclose(
+            stepper.observe(), seen, atol=2e-2 if is_wild else 1e-5, rtol=1e-5
+        )
         endings += done
     assert endings or name == "pendulum"
 
@@ -45,9 +47,14 @@ def test_each_step_agrees_with_gymnasium(name):
 @pytest.mark.parametrize("name", TWINS)
 def test_spaces_limits_and_starts_are_those_of_gymnasium(name):
     theirs, ours = gymnasium.make(TWINS[name][0]), gymnasium.make(f"evoyard/{name}-v0")
-    assert (ours.observation_space, ours.action_space) == (theirs.observation_space, theirs.action_space)
+    assert (ours.observation_space, ours.action_space) == (
+        theirs.observation_space,
+        theirs.action_space,
+    )
     assert component("task", name).step_limit == theirs.spec.max_episode_steps
-    first, second = (np.array([env.reset(seed=seed)[0] for seed in range(2000)]) for env in (ours, theirs))
+    first, second = (
+        np.array([env.reset(seed=seed)[0] for seed in range(2000)]) for env in (ours, theirs)
+    )
     quantiles = [np.quantile(starts, [0, 0.25, 0.75, 1], axis=0) for starts in (first, second)]
     assert (np.abs(np.subtract(*quantiles)) <= 0.06 * np.ptp(second, axis=0) + 1e-6).all()
 

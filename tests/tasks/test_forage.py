@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 from scipy import stats
-from support import component
 
 import evoyard
 from evoyard import Stepper
 from evoyard.engine.seeds import Purpose, Seeds
 from evoyard.engine.stepper import play_episode
+from support import component
 
 COMPASS = [(1, 0), (0, 1), (-1, 0), (0, -1)]  # clockwise, with y downward
 
@@ -15,7 +15,11 @@ class NaiveAnimat:
     """The paper's animat and brain, written for clarity alone."""
 
     def __init__(self, size, state, genome):
-        self.size, self.place, self.facing = size, (state.x, state.y), COMPASS.index((state.dx, state.dy))
+        self.size, self.place, self.facing = (
+            size,
+            (state.x, state.y),
+            COMPASS.index((state.dx, state.dy)),
+        )
         cells = [cell for cell in range(size * size) if cell in state.items]
         self.grid = {(cell % size, cell // size): 1 if cell in state.food else -1 for cell in cells}
         self.visited, self.eaten = {self.place}, []
@@ -94,4 +98,7 @@ def test_random_actions_agree_too_and_starts_and_smells_are_uniform():
 
 def test_the_brain_has_the_papers_parameter_count():
     for neurons in (4, 7):
-        assert evoyard.problem(task="forage", controller={"neurons": neurons}).dimensions == neurons**2 + 6 * neurons
+        assert (
+            evoyard.problem(task="forage", controller={"neurons": neurons}).dimensions
+            == neurons**2 + 6 * neurons
+        )

@@ -2,10 +2,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support import component, quick, write
 
 import evoyard
 from evoyard_tasks.forecast.csv_column import read_column
+from support import component, quick, write
 
 VALUES = [1.5, -2.25, 1234.5, 4.0]
 
@@ -60,17 +60,28 @@ def test_errors_are_on_the_last_part_and_in_the_datas_units():
     series = 500 + 40 * np.sin(np.arange(200) / 3) + np.arange(200)
     write("data.csv", "y\n" + "\n".join(map(str, series)))
     task = {"name": "forecast", "file": "data.csv", "lags": 2}
-    result = evoyard.run(quick(30), task=task, controller={"name": "mlp", "hidden": []}, optimizer="cmaes")
+    result = evoyard.run(
+        quick(30), task=task, controller={"name": "mlp", "hidden": []}, optimizer="cmaes"
+    )
     low, span = series[:120].min(), np.ptp(series[:120])
-    guesses = [result.policy.act((series[[t - 1, t - 2]] - low) / span)[0] * span + low for t in range(160, 200)]
-    assert result.metrics["rmse"] == pytest.approx(np.sqrt(np.mean((guesses - series[160:]) ** 2)), rel=1e-3)
-    assert result.metrics["persistence_rmse"] == pytest.approx(np.sqrt(np.mean(np.diff(series)[159:] ** 2)), rel=1e-4)
+    guesses = [
+        result.policy.act((series[[t - 1, t - 2]] - low) / span)[0] * span + low
+        for t in range(160, 200)
+    ]
+    assert result.metrics["rmse"] == pytest.approx(
+        np.sqrt(np.mean((guesses - series[160:]) ** 2)), rel=1e-3
+    )
+    assert result.metrics["persistence_rmse"] == pytest.approx(
+        np.sqrt(np.mean(np.diff(series)[159:] ** 2)), rel=1e-4
+    )
 
 
 def test_training_never_sees_the_later_parts():
     def train(later):
         write("data.csv", "\n".join(map(str, np.append(np.sin(np.arange(60)), later))))
-        history = evoyard.run(quick(6), task={"name": "forecast", "file": "data.csv", "window": 20}).history
+        history = evoyard.run(
+            quick(6), task={"name": "forecast", "file": "data.csv", "window": 20}
+        ).history
         return [row["best_score"] for row in history]
 
     assert train(np.zeros(40)) == train(np.full(40, 99.0))
@@ -82,5 +93,9 @@ def test_the_lorenz_series_follows_scipys_integration():
     def slope(_, v):
         return 10 * (v[1] - v[0]), v[0] * (28 - v[2]) - v[1], v[0] * v[1] - 8 / 3 * v[2]
 
-    x = solve_ivp(slope, (0, 11), (1, 1, 1), t_eval=10.02 + np.arange(9) / 10, rtol=1e-10, atol=1e-10).y[0]
-    assert component("task", "forecast", series="lorenz").values[:9] == pytest.approx(x / 40 + 0.5, abs=2e-3)
+    x = solve_ivp(
+        slope, (0, 11), (1, 1, 1), t_eval=10.02 + np.arange(9) / 10, rtol=1e-10, atol=1e-10
+    ).y[0]
+    assert component("task", "forecast", series="lorenz").values[:9] == pytest.approx(
+        x / 40 + 0.5, abs=2e-3
+    )

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from support import component, quick, write
 
 import evoyard
 from evoyard import Stepper
 from evoyard_tasks.navigation import maps
+from support import component, quick, write
 
 MAZE = "S..#.\n.#...\nS..#G\n"
 MOVES = [(-1, 0), (1, 0), (0, -1), (0, 1)]
@@ -33,7 +33,9 @@ def test_a_naive_simulator_agrees(agents):
                 if agent in places:
                     row, column = places[agent]
                     around = [(row + dr, column + dc) for dr, dc in MOVES]
-                    blocked = [cells[place] == maps.WALL or place in places.values() for place in around]
+                    blocked = [
+                        cells[place] == maps.WALL or place in places.values() for place in around
+                    ]
                     assert stepper.observe(agent).tolist() == [*blocked, column, row]
                     totals[0, agent] -= blocked[action]
                     places[agent] = places[agent] if blocked[action] else around[action]
@@ -42,7 +44,11 @@ def test_a_naive_simulator_agrees(agents):
                         del places[agent]
                 totals[1, agent] += stepper.step(action, agent)
             for agent, place in places.items():
-                if gaps := [np.hypot(*np.subtract(place, p)) for other, p in places.items() if other != agent]:
+                if gaps := [
+                    np.hypot(*np.subtract(place, p))
+                    for other, p in places.items()
+                    if other != agent
+                ]:
                     totals[0, agent] += 1 if 1 <= min(gaps) <= 3.5 else -1
         assert not places
         assert totals[0].tolist() == totals[1].tolist()
@@ -50,12 +56,23 @@ def test_a_naive_simulator_agrees(agents):
 
 
 @pytest.mark.parametrize(
-    "text", [MAZE.replace("\n", "\r\n"), "\ufeff" + MAZE, f"\n{MAZE}\n\n", MAZE.replace("\n", "  \n"), MAZE.strip()]
+    "text",
+    [
+        MAZE.replace("\n", "\r\n"),
+        "\ufeff" + MAZE,
+        f"\n{MAZE}\n\n",
+        MAZE.replace("\n", "  \n"),
+        MAZE.strip(),
+    ],
 )
 def test_a_map_reads_the_same_however_it_was_saved(text):
     Path("carte été.txt").write_bytes(text.encode())
     found, clean = maps.read(Path("carte été.txt")), maps.read(write("clean.txt", MAZE))
-    assert (found.cells.tolist(), found.starts, found.distances) == (clean.cells.tolist(), [(1, 1), (3, 1)], [6, 6])
+    assert (found.cells.tolist(), found.starts, found.distances) == (
+        clean.cells.tolist(),
+        [(1, 1), (3, 1)],
+        [6, 6],
+    )
 
 
 @pytest.mark.parametrize(
@@ -75,7 +92,10 @@ def test_a_bad_map_is_refused_with_the_place(text, message):
 
 
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(st.lists(st.text("#..SG", min_size=3, max_size=4), max_size=4).map("\n".join) | st.text(max_size=12))
+@given(
+    st.lists(st.text("#..SG", min_size=3, max_size=4), max_size=4).map("\n".join)
+    | st.text(max_size=12)
+)
 def test_any_text_gives_a_sound_map_or_a_message(text):
     Path("any.txt").write_bytes(text.encode(errors="replace"))
     try:
@@ -92,4 +112,6 @@ def test_the_shortest_path_is_reported_beside_the_learned_one():
     task = {"name": "navigation", "map": "maze.txt", "observation": "position", "agents": 1}
     optimizer = {"name": "q-learning", "temperature": 0.1}
     result = evoyard.run(quick(100), task=task, controller="table", optimizer=optimizer)
-    assert result.metrics["trial_steps"] == result.metrics["shortest_path"] == -result.test_score == 6
+    assert (
+        result.metrics["trial_steps"] == result.metrics["shortest_path"] == -result.test_score == 6
+    )

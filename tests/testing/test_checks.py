@@ -5,11 +5,11 @@ import random
 
 import numpy as np
 import pytest
-from support import ROOT, cli, component, write
 
 from evoyard import Box, Discrete, PythonTask, Reporter, Scratch
 from evoyard.testing import assert_conforms, check
 from evoyard.testing.partners import Climb, Cue, Linear, Signs
+from support import ROOT, cli, component, write
 
 LEDGER = np.zeros(1)
 
@@ -166,11 +166,16 @@ def test_a_kernel_that_stays_scalar_passes_with_the_likely_reason():
 
 
 def test_the_command_exits_with_1_on_a_failure():
-    write("bad.py", "from evoyard.testing.partners import Cue\nclass Bad(Cue):\n    name = 'bad'\n    step_limit = 0")
+    write(
+        "bad.py",
+        "from evoyard.testing.partners import Cue\nclass Bad(Cue):\n    name = 'bad'\n    step_limit = 0",
+    )
     assert "FAIL" in cli("check", "bad.py", code=1).stdout
 
 
-@pytest.mark.parametrize("file", sorted((ROOT / "examples/plugins").glob("*.py")), ids=lambda file: file.name)
+@pytest.mark.parametrize(
+    "file", sorted((ROOT / "examples/plugins").glob("*.py")), ids=lambda file: file.name
+)
 def test_each_example_conforms_and_vectorizes(file):
     (report,) = check(file)
     assert [finding for finding in report.findings if finding.status != "passed"] == []

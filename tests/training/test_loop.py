@@ -4,15 +4,18 @@ import tracemalloc
 import numpy as np
 import pytest
 from scipy import stats
-from support import FEW, names, quick
 
 import evoyard
 from evoyard import Box, Discrete, Search, State, Task
 from evoyard.testing.runs import course_of
 from evoyard.training.result import half_interval
+from support import FEW, names, quick
 
 OPTIMIZERS = names("optimizer")
-FORAGE = {"task": "forage", "schedule": [{"until": 4, "task.exploration": 1.0, "evaluation.episodes": 3}]}
+FORAGE = {
+    "task": "forage",
+    "schedule": [{"until": 4, "task.exploration": 1.0, "evaluation.episodes": 3}],
+}
 
 
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
@@ -31,7 +34,12 @@ def test_a_run_is_the_same_at_any_thread_count_and_however_it_is_extended(optimi
 @pytest.mark.parametrize("optimizer", OPTIMIZERS)
 @pytest.mark.parametrize(("limit", "amount"), [("evaluations", 250), ("steps", 70_000)])
 def test_budgets_are_never_exceeded_and_are_used(optimizer, limit, amount):
-    result = evoyard.run(task="cartpole", optimizer=optimizer, evaluation=FEW | {"episodes": 1}, budget={limit: amount})
+    result = evoyard.run(
+        task="cartpole",
+        optimizer=optimizer,
+        evaluation=FEW | {"episodes": 1},
+        budget={limit: amount},
+    )
     largest = max(np.diff([0] + [row[limit] for row in result.history]))
     assert amount - 3 * largest < getattr(result, limit) <= amount
     assert result.stopped_by == limit
@@ -88,7 +96,9 @@ HEARD = []
 
 def test_a_schedule_rescores_what_is_remembered_and_spares_validation():
     HEARD.clear()
-    result = evoyard.run(quick(4), task=Lottery, optimizer=Hoarder, schedule=[{"until": 2, "task": {"prize": -1.0}}])
+    result = evoyard.run(
+        quick(4), task=Lottery, optimizer=Hoarder, schedule=[{"until": 2, "task": {"prize": -1.0}}]
+    )
     remembered, first, second = np.array(HEARD).T
     assert (first == second).all()  # All candidates meet the same episodes.
     assert len(set(first)) == 4  # Each iteration draws new ones.
@@ -100,7 +110,9 @@ def test_a_schedule_rescores_what_is_remembered_and_spares_validation():
 
 @pytest.mark.parametrize("optimizer", ["pso", "ga"])
 def test_reevaluation_scores_the_remembered_in_each_iteration(optimizer):
-    result = evoyard.run(quick(3), task=Lottery, optimizer={"name": optimizer, "population": 6, "reevaluate": True})
+    result = evoyard.run(
+        quick(3), task=Lottery, optimizer={"name": optimizer, "population": 6, "reevaluate": True}
+    )
     assert result.evaluations == 18 + 2 * (6 if optimizer == "pso" else 1)
 
 
@@ -124,13 +136,17 @@ def test_the_interval_covers_the_truth_95_times_in_100():
     assert np.mean((intervals[:, 0] < 1) & (intervals[:, 1] > 1)) == pytest.approx(0.95, abs=0.035)
     for count in (2, 60, 61, 500):
         scores = np.arange(count, dtype=float)
-        assert half_interval(scores) == pytest.approx(stats.t.ppf(0.975, count - 1) * stats.sem(scores), rel=1e-4)
+        assert half_interval(scores) == pytest.approx(
+            stats.t.ppf(0.975, count - 1) * stats.sem(scores), rel=1e-4
+        )
 
 
 def test_the_saved_policy_is_the_best_on_validation():
     result = evoyard.run(quick(20), task="cartpole", optimizer="random")
     assert result.validation_score == max(row["validation_score"] for row in result.history[1::2])
-    assert result.history[result.chosen_iteration - 1]["validation_score"] == result.validation_score
+    assert (
+        result.history[result.chosen_iteration - 1]["validation_score"] == result.validation_score
+    )
 
 
 def test_runs_in_threads_equal_the_same_runs_alone():
@@ -145,7 +161,9 @@ def test_runs_in_threads_equal_the_same_runs_alone():
         thread.start()
     for thread in threads:
         thread.join()
-    assert together == {index: course_of(evoyard.run(config)) for index, config in enumerate(configs)}
+    assert together == {
+        index: course_of(evoyard.run(config)) for index, config in enumerate(configs)
+    }
 
 
 @pytest.mark.parametrize("optimizer", ["pso", "sga"])

@@ -12,13 +12,13 @@ import time
 import pytest
 from rich.cells import cell_len
 from rich.console import Console
-from support import EVOYARD, cli, names, quick, stored_course
 
 import evoyard
 from evoyard.api.replays import recorded_episode
 from evoyard.views import Screen
 from evoyard_plugins.reporters.board import Board
 from evoyard_plugins.reporters.status import Status
+from support import EVOYARD, cli, names, quick, stored_course
 
 SIZES = [(80, 24), (200, 60), (40, 10), (5, 3)]
 
@@ -40,7 +40,11 @@ def test_the_dashboard_and_replay_fit_any_terminal(task):
 
         def ended(self, run, result):
             board = Board(run, Status(run), world=True)
-            pictures.extend(lines_of(board.draw(Screen(*size, plain))) for plain in (False, True) for size in SIZES)
+            pictures.extend(
+                lines_of(board.draw(Screen(*size, plain)))
+                for plain in (False, True)
+                for size in SIZES
+            )
 
     result = evoyard.run(quick(), task=task, reporters=[Camera], out="run")
     assert "iteration 4/4" in pictures[0]
@@ -70,8 +74,16 @@ class Terminal:
     def __init__(self, *arguments, **env):
         self.master, slave = pty.openpty()
         self.resize(80, 24)
-        environment = {k: v for k, v in os.environ.items() if k not in ("COLUMNS", "LINES", "NO_COLOR")}
-        self.child = subprocess.Popen([*EVOYARD, *arguments], stdin=slave, stdout=slave, stderr=slave, env=environment | {"TERM": "xterm"} | env)
+        environment = {
+            k: v for k, v in os.environ.items() if k not in ("COLUMNS", "LINES", "NO_COLOR")
+        }
+        self.child = subprocess.Popen(
+            [*EVOYARD, *arguments],
+            stdin=slave,
+            stdout=slave,
+            stderr=slave,
+            env=environment | {"TERM": "xterm"} | env,
+        )
         os.close(slave)
         self.output = b""
 
@@ -92,7 +104,16 @@ class Terminal:
 
 
 def test_the_live_dashboard_survives_a_resize_and_changes_no_result():
-    terminal = Terminal("run", "forage-ga", "--set", "budget.iterations=100000", "--out", "watched", NO_COLOR="1", PYTHONIOENCODING="ascii")
+    terminal = Terminal(
+        "run",
+        "forage-ga",
+        "--set",
+        "budget.iterations=100000",
+        "--out",
+        "watched",
+        NO_COLOR="1",
+        PYTHONIOENCODING="ascii",
+    )
     terminal.expect("step [1-9]")
     terminal.resize(150, 50)
     terminal.expect("-{70}")
@@ -113,7 +134,11 @@ def test_replay_pauses_and_steps_both_ways():
     evoyard.run(quick(), task="forage", out="run")
     terminal = Terminal("replay", "run")
     terminal.expect("step 2 of")
-    for keys, shown in ((" r", "(?s)step 0 of.*paused"), ("\x1b[C\x1b[C\x1b[C", "step 3 of"), ("\x1b[D", "step 2 of")):
+    for keys, shown in (
+        (" r", "(?s)step 0 of.*paused"),
+        ("\x1b[C\x1b[C\x1b[C", "step 3 of"),
+        ("\x1b[D", "step 2 of"),
+    ):
         os.write(terminal.master, keys.encode())
         terminal.expect(shown)
     os.write(terminal.master, b"q")

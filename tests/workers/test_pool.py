@@ -6,9 +6,9 @@ from pathlib import Path
 
 import psutil
 import pytest
-from support import python, quick, stored_course, write
 
 import evoyard
+from support import python, quick, stored_course, write
 
 SOURCE = """
     import ctypes, os, re, time
@@ -59,7 +59,11 @@ ENVIRONMENT = {"task": {"name": "flaky", "timeout": 2}, "plugins": ["mine.py"]}
         (FUNCTION, "spin", r"objective hung.*\n.*mine\.py:16"),
         (ENVIRONMENT, "crash", r"'flaky' crashed its worker process \(SIGSEGV\)\n.*mine\.py:10"),
         (ENVIRONMENT, "sleep", r"'flaky' hung.*\n.*mine\.py:14"),
-        (ENVIRONMENT | {"optimizer": "sarsa"}, "exception", r"'flaky' raised ValueError: no fuel\n.*mine\.py:8"),
+        (
+            ENVIRONMENT | {"optimizer": "sarsa"},
+            "exception",
+            r"'flaky' raised ValueError: no fuel\n.*mine\.py:8",
+        ),
     ],
 )
 def test_a_fault_is_named_and_the_run_resumes(settings, fault, message):
@@ -97,4 +101,9 @@ def test_a_script_needs_no_main_guard_whatever_the_start_method(method):
         here, there = (evoyard.minimize(lambda x: x @ x + offset, dimensions=2, evaluations=60, workers=n) for n in (None, 2))
         print(here.value == there.value)
     """
-    assert python(f"import subprocess; subprocess.run({[sys.executable, str(write('script.py', script))]})") == "True"
+    assert (
+        python(
+            f"import subprocess; subprocess.run({[sys.executable, str(write('script.py', script))]})"
+        )
+        == "True"
+    )

@@ -26,7 +26,9 @@ class Problem:
 
     def __init__(self, config: Config, threads: int | None) -> None:
         if not isinstance(config.optimizer, Search):
-            raise InputError(f"A problem scores genomes, which '{config.optimizer.name}' has none of.")
+            raise InputError(
+                f"A problem scores genomes, which '{config.optimizer.name}' has none of."
+            )
         engines = Engines(threads)
         self.close = weakref.finalize(self, engines.__exit__, None)
         self.config, self._rig = config, Rig(config, engines)
@@ -37,7 +39,9 @@ class Problem:
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise InputError(f"`seed` is a whole number of 0 or more, not {seed!r}.")
         seeds = Seeds(int(seed)).episodes(Purpose.TRAINING, self.config.evaluation.episodes)
-        outcome = evaluate(self._rig.engine(), "training", self._rows(genomes), self._rig.kept, seeds)
+        outcome = evaluate(
+            self._rig.engine(), "training", self._rows(genomes), self._rig.kept, seeds
+        )
         self.steps += outcome.steps
         return outcome.scores
 
@@ -49,12 +53,19 @@ class Problem:
     def test(self, genome: ArrayLike) -> Test:
         """Score a genome on test episodes, which `evaluate` never plays."""
         config = self.config
-        return put_to_test(self._rig.engine(), self.policy(genome).values, config.seed, config.evaluation.test_episodes)
+        return put_to_test(
+            self._rig.engine(),
+            self.policy(genome).values,
+            config.seed,
+            config.evaluation.test_episodes,
+        )
 
     def _rows(self, genomes: ArrayLike) -> Array:
         rows = np.atleast_2d(np.asarray(genomes, float))
         if rows.ndim != 2 or rows.shape[1] != self.dimensions:
-            raise InputError(f"`genomes` needs the shape (count, {self.dimensions}), not {np.shape(genomes)}.")
+            raise InputError(
+                f"`genomes` needs the shape (count, {self.dimensions}), not {np.shape(genomes)}."
+            )
         return rows
 
 

@@ -5,14 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-
 from evoyard.api.runs import Location, open_run
 from evoyard.config.schema import MOST_EPISODES
 from evoyard.contracts.task import EpisodicTask
 from evoyard.engine.seeds import Purpose, Seeds
 from evoyard.errors import InputError
 from evoyard.storage.folders import writing
+from evoyard.views import Console
 from evoyard.views.replay import Episode, watch
 
 MOST_IMAGES = 300
@@ -40,12 +39,17 @@ def replay(
     from evoyard.views.pictures import paint, write_gif
 
     stride = math.ceil(count / MOST_IMAGES)
-    images = [paint(played.drawing(i), played.caption(i)) for i in [*range(0, count - 1, stride), count - 1]]
+    images = [
+        paint(played.drawing(i), played.caption(i))
+        for i in [*range(0, count - 1, stride), count - 1]
+    ]
     with writing(Path(gif)):
         write_gif(Path(gif), images, max(20, round(1000 / rate)))
 
 
-def recorded_episode(folder: Location, number: int, plugins: Iterable[Any], settings: dict[str, Any]) -> Episode:
+def recorded_episode(
+    folder: Location, number: int, plugins: Iterable[Any], settings: dict[str, Any]
+) -> Episode:
     """Play one of a run's test episodes."""
     if not 0 <= number < MOST_EPISODES:
         raise InputError(f"Episodes are numbered from 0 to {MOST_EPISODES - 1:,}, not {number}.")
@@ -53,4 +57,4 @@ def recorded_episode(folder: Location, number: int, plugins: Iterable[Any], sett
     if not isinstance(config.task, EpisodicTask):
         raise InputError(f"{config.task.label} has no episodes to replay.")
     seed = int(Seeds(config.seed).episodes(Purpose.TEST, number + 1)[-1])
-    return Episode(config.task.given(purpose="test"), policy, seed)
+    return Episode(config.task.for_purpose("test"), policy, seed)

@@ -6,7 +6,7 @@ from pathlib import Path
 from evoyard.api.runs import Location
 from evoyard.config.draft import flatten
 from evoyard.errors import InputError
-from evoyard.registry import Registry, read_toml
+from evoyard.registry import installed, read_toml
 from evoyard.reports.page import write_report
 from evoyard.storage.run_folder import CONFIG, RunFolder
 from evoyard.studies.folder import MARKER, StudyFolder
@@ -28,10 +28,15 @@ def report(*folders: Location, out: Location | None = None) -> Path:
     stores = [StudyFolder(path) for path in paths if (path / MARKER).exists()]
     studies = [store.read() for store in stores]
     if len(paths) == len(stores) == 1:
-        if offer := Registry().offers("paper").get(stores[0].facts.get("paper", "")):
+        if offer := installed().offers("paper").get(stores[0].facts.get("paper", "")):
             paper = offer.value()
             claims = list(map(judge, paper.claims(studies[0])))
-            return write_report(studies[0], target, paper, Reproduction(paper.name, paper.caveat, claims, studies[0]))
+            return write_report(
+                studies[0],
+                target,
+                paper,
+                Reproduction(paper.name, paper.caveat, claims, studies[0]),
+            )
         return write_report(studies[0], target)
     variants = [variant for study in studies for variant in study.variants]
     variants += _group([path for path in paths if not (path / MARKER).exists()])
@@ -55,7 +60,9 @@ def _group(paths: list[Path]) -> list[Variant]:
         variant.runs.append(run)
     counts = Counter(variant.name for variant in variants)
     for variant in variants:
-        variant.name = variant.runs[0].folder.absolute().name if counts[variant.name] > 1 else variant.name
+        variant.name = (
+            variant.runs[0].folder.absolute().name if counts[variant.name] > 1 else variant.name
+        )
     return variants
 
 

@@ -114,7 +114,9 @@ def evaluate(
     if type(count) is not int or not 2 <= count <= MOST_EPISODES:
         raise InputError(f"Test on 2 to {MOST_EPISODES:,} episodes, not {count!r}.")
     with Engines(threads) as engines:
-        return put_to_test(engines.open(config.task, policy.brain), policy.values, config.seed, count)
+        return put_to_test(
+            engines.open(config.task, policy.brain), policy.values, config.seed, count
+        )
 
 
 def load(path: Location, *, plugins: Iterable[Any] = (), run_local_code: bool = False) -> Policy:
@@ -124,7 +126,9 @@ def load(path: Location, *, plugins: Iterable[Any] = (), run_local_code: bool = 
     allows it. A controller that was given as a class is passed again in `plugins`.
     """
     place, named = Path(path), [Path(p) if isinstance(p, str) else p for p in plugins]
-    advice = " Pass its class in `plugins`, or `run_local_code=True` to run the folder's copy of it."
+    advice = (
+        " Pass its class in `plugins`, or `run_local_code=True` to run the folder's copy of it."
+    )
     if run_local_code:
         store = RunFolder(place if place.is_dir() else place.parent)
         named += store.draft().data.get("plugins", [])
@@ -133,7 +137,9 @@ def load(path: Location, *, plugins: Iterable[Any] = (), run_local_code: bool = 
     return read_policy(place / "policy.npz" if place.is_dir() else place, Registry(named), advice)
 
 
-def open_run(folder: Location, plugins: Iterable[Any], settings: Mapping[str, Any]) -> tuple[Config, Policy]:
+def open_run(
+    folder: Location, plugins: Iterable[Any], settings: Mapping[str, Any]
+) -> tuple[Config, Policy]:
     """Return a run's config, perhaps with a changed task, and its policy if that still fits."""
     only(settings, ("task", "seed"), "A saved policy can be tried with another task or seed only.")
     store = RunFolder(Path(folder))
@@ -153,7 +159,9 @@ def open_run(folder: Location, plugins: Iterable[Any], settings: Mapping[str, An
             )
         policy = Policy(replace(brain, agents=task.agent_count), policy.values)
     elif isinstance(task, EpisodicTask) or task.domain.size != len(policy.parameters):  # type: ignore[attr-defined]
-        raise InputError(f"The solution has {len(policy.parameters)} numbers, which does not fit the changed task.")
+        raise InputError(
+            f"The solution has {len(policy.parameters)} numbers, which does not fit the changed task."
+        )
     return config, policy
 
 

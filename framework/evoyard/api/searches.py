@@ -106,7 +106,9 @@ def minimize(
         while used < budget and not (target is not None and -search.best_score <= target):
             genomes = search.ask()
             scores, count = np.full(len(genomes), np.nan), min(len(genomes), budget - used)
-            scores[:count] = evaluate(engine, "training", genomes[:count], nothing, np.zeros(1)).scores
+            scores[:count] = evaluate(
+                engine, "training", genomes[:count], nothing, np.zeros(1)
+            ).scores
             search.tell(scores)
             used += count
     if search.best_genome is None:
@@ -115,8 +117,12 @@ def minimize(
 
 
 def _domain(dimensions: int | None, bounds: Any) -> Box:
-    if dimensions is not None and not (isinstance(dimensions, int | np.integer) and 1 <= dimensions <= MOST_DIMENSIONS):
-        raise InputError(f"`dimensions` is a whole number from 1 to {MOST_DIMENSIONS:,}, not {dimensions!r}.")
+    if dimensions is not None and not (
+        isinstance(dimensions, int | np.integer) and 1 <= dimensions <= MOST_DIMENSIONS
+    ):
+        raise InputError(
+            f"`dimensions` is a whole number from 1 to {MOST_DIMENSIONS:,}, not {dimensions!r}."
+        )
     try:
         low, high = (-np.inf, np.inf) if bounds is None else bounds
         box = Box(low, high, dimensions)

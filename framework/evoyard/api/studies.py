@@ -62,16 +62,31 @@ def reproduce(
     name = paper.name if isinstance(paper, type) else paper  # type: ignore[attr-defined]
     found = component("paper", name, named, ("paper",), Registry(named.data["plugins"]))
     with blaming(found.label):
-        draft = as_draft(found.study(), named.data | ({} if seeds is None else {"study": {"seeds": seeds}}))
+        draft = as_draft(
+            found.study(), named.data | ({} if seeds is None else {"study": {"seeds": seeds}})
+        )
     with _place(out) as path:
-        return _judge(found, _start(draft, path, workers, client, progress, out is not None, found.name), out is not None)
+        return _judge(
+            found,
+            _start(draft, path, workers, client, progress, out is not None, found.name),
+            out is not None,
+        )
 
 
 def resume_study(
-    path: Path, workers: int | None, client: Any, plugins: list[Any], settings: Mapping[str, Any], progress: bool
+    path: Path,
+    workers: int | None,
+    client: Any,
+    plugins: list[Any],
+    settings: Mapping[str, Any],
+    progress: bool,
 ) -> "Study | Reproduction":
     """Continue a study, perhaps with more seeds or a larger budget."""
-    only(settings, ("budget", "study.seeds"), "Resuming a study can change only study.seeds and the budget.")
+    only(
+        settings,
+        ("budget", "study.seeds"),
+        "Resuming a study can change only study.seeds and the budget.",
+    )
     store, changes = StudyFolder(path), nest(settings)
     with folders.locked(path):
         draft, before = store.draft(), store.plan()
@@ -82,10 +97,19 @@ def resume_study(
             variant["budget"] = variant.get("budget", {}) | changes.get("budget", {})
         plan, configs, _ = make_plan(draft, with_defaults=False)
         if plan.options.seeds < before.options.seeds:
-            raise InputError(f"study.seeds: {path} has {before.options.seeds} already, and none are dropped.")
+            raise InputError(
+                f"study.seeds: {path} has {before.options.seeds} already, and none are dropped."
+            )
         store.check_unchanged(configs)
         old, new = before.options.variants, plan.options.variants
-        store.rewrite(plan, [job for job in before.jobs() if old[job.variant]["budget"] != new[job.variant]["budget"]])
+        store.rewrite(
+            plan,
+            [
+                job
+                for job in before.jobs()
+                if old[job.variant]["budget"] != new[job.variant]["budget"]
+            ],
+        )
         with _workers(configs, workers, client) as crew:
             found = _carry_out(store, configs, crew, progress, summaries=True)
     registry = next(iter(configs.values())).registry
@@ -95,7 +119,13 @@ def resume_study(
 
 
 def _start(
-    draft: Draft, path: Path, workers: int | None, client: Any, progress: bool, summaries: bool, paper: str | None = None
+    draft: Draft,
+    path: Path,
+    workers: int | None,
+    client: Any,
+    progress: bool,
+    summaries: bool,
+    paper: str | None = None,
 ) -> Study:
     plan, configs, bundle = make_plan(draft)
     notify(next(iter(configs.values())).registry.problems)
@@ -105,7 +135,9 @@ def _start(
             return _carry_out(store, configs, crew, progress, summaries)
 
 
-def _carry_out(store: StudyFolder, configs: dict[str, Config], crew: Any, progress: bool, summaries: bool) -> Study:
+def _carry_out(
+    store: StudyFolder, configs: dict[str, Config], crew: Any, progress: bool, summaries: bool
+) -> Study:
     found = store.read()
     jobs = [job for job in store.plan().jobs() if not store.is_finished(job)]
     for variant in found.variants:
@@ -119,7 +151,9 @@ def _carry_out(store: StudyFolder, configs: dict[str, Config], crew: Any, progre
 
             show = stack.enter_context(watching(found))
         # A cluster may grow while it works, so it is kept well supplied.
-        for ended in run_jobs(store, jobs, plugins, executor, 2 * size if cores else max(1000, 2 * size), threads):
+        for ended in run_jobs(
+            store, jobs, plugins, executor, 2 * size if cores else max(1000, 2 * size), threads
+        ):
             if ended and ended[1] is None:
                 found[ended[0].variant].runs.append(Run.read(store.path / ended[0].place))
             elif ended:
@@ -138,14 +172,18 @@ def _judge(paper: Paper, found: Study, write: bool) -> "Reproduction":
     from evoyard.studies.verdicts import Reproduction, judge
 
     with blaming(paper.label):
-        verdicts = Reproduction(paper.name, paper.caveat, list(map(judge, paper.claims(found))), found)
+        verdicts = Reproduction(
+            paper.name, paper.caveat, list(map(judge, paper.claims(found))), found
+        )
     if not (write and found.folder):
         return replace(verdicts, study=replace(found, folder=None))
     from evoyard.reports.page import write_report
 
     with folders.writing(found.folder):
         write_json(found.folder / "claims.json", {"format": FORMAT, **verdicts.summary()})
-    return replace(verdicts, report=write_report(found, found.folder / "report.html", paper, verdicts))
+    return replace(
+        verdicts, report=write_report(found, found.folder / "report.html", paper, verdicts)
+    )
 
 
 @contextmanager
@@ -158,7 +196,9 @@ def _place(out: Location | None) -> Iterator[Path]:
 
 
 @contextmanager
-def _workers(configs: dict[str, Config], workers: int | None, client: Any) -> Iterator[tuple[Any, int, int | None]]:
+def _workers(
+    configs: dict[str, Config], workers: int | None, client: Any
+) -> Iterator[tuple[Any, int, int | None]]:
     """Give an executor, its size, and the local cores that it may use, if it is local."""
     if client is None:
         with WorkerPool(size := usable_cores(workers)) as pool:
@@ -166,6 +206,11 @@ def _workers(configs: dict[str, Config], workers: int | None, client: Any) -> It
         return
     from evoyard.workers.cluster import connect
 
-    parts = [part for c in configs.values() for part in (c.task, c.controller, c.head, c.optimizer) if part]
+    parts = [
+        part
+        for c in configs.values()
+        for part in (c.task, c.controller, c.head, c.optimizer)
+        if part
+    ]
     with connect(client, parts) as (executor, size):
         yield executor, size, None

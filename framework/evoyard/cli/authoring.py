@@ -16,9 +16,9 @@ def plugins(name: str | None) -> Answer:
     """List the components and presets, or show the options of one."""
     from evoyard.api.runs import notify
     from evoyard.catalogue import details, listing
-    from evoyard.registry import Registry
+    from evoyard.registry import installed
 
-    registry = Registry()
+    registry = installed()
     notify(registry.problems)
     if name:
         entries = details(registry, name)
@@ -36,7 +36,11 @@ def new(kind: str, name: str) -> Answer:
 
     files = write_package(kind, name, Path(name))
     partner = "" if kind == "task" else "--task cartpole "
-    steps = f"pip install -e ./{name}", f"evoyard check {name}", f"evoyard run {partner}--{kind} {name}"
+    steps = (
+        f"pip install -e ./{name}",
+        f"evoyard check {name}",
+        f"evoyard run {partner}--{kind} {name}",
+    )
     lines = ["Wrote", *map(quoted, files), "Next", *steps]
     text = "\n".join(line if line in ("Wrote", "Next") else f"  {line}" for line in lines)
     return Answer({"files": list(map(str, files))}, lambda: click.echo(text))
@@ -64,7 +68,11 @@ def check(target: str, assignments: tuple[str, ...]) -> Answer:
                 detail = f": {finding.detail}".replace("\n", "\n       ") if finding.detail else ""
                 click.echo(f"  {click.style(mark, colour)} {finding.check}{detail}")
 
-    return Answer({"passed": passed, "reports": [report.summary() for report in reports]}, show, 0 if passed else FAILED)
+    return Answer(
+        {"passed": passed, "reports": [report.summary() for report in reports]},
+        show,
+        0 if passed else FAILED,
+    )
 
 
 def _show_listing(groups: dict[str, list[dict[str, Any]]]) -> None:
@@ -81,7 +89,9 @@ def _show_listing(groups: dict[str, list[dict[str, Any]]]) -> None:
             if not (kind == "presets" and entry["name"] in tasks):
                 source = "" if entry["source"] == "evoyard" else f" ({entry['source']})"
                 table.add_row(Text(f"  {entry['name']}", "cyan"), Text(entry["summary"] + source))
-    Console().print(table, "\n`evoyard plugins NAME` shows the options of one.", markup=False, highlight=False)
+    Console().print(
+        table, "\n`evoyard plugins NAME` shows the options of one.", markup=False, highlight=False
+    )
 
 
 def _show_details(entries: list[dict[str, Any]]) -> None:
@@ -93,8 +103,19 @@ def _show_details(entries: list[dict[str, Any]]) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     for entry in entries:
         console.print(f"{entry['kind']} {entry['name']}, from {entry['source']}", style="bold")
-        paragraphs = [entry["text"]] if entry["kind"] == "preset" else [" ".join(p.split()) for p in entry["text"].split("\n\n")]
+        paragraphs = (
+            [entry["text"]]
+            if entry["kind"] == "preset"
+            else [" ".join(p.split()) for p in entry["text"].split("\n\n")]
+        )
         console.print("\n\n".join(paragraphs), end="\n\n")
-        rows = [[o["name"], o["default"], o["description"] + (f" ({o['allowed']})" if o["allowed"] else "")] for o in entry.get("options", ())]
+        rows = [
+            [
+                o["name"],
+                o["default"],
+                o["description"] + (f" ({o['allowed']})" if o["allowed"] else ""),
+            ]
+            for o in entry.get("options", ())
+        ]
         if rows:
             console.print(rich_table(Table("Options", ["Name", "Default", "Meaning"], rows)))

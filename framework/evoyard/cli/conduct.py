@@ -19,10 +19,16 @@ from evoyard.errors import EvoyardError, InputError, Notice
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 FOLDER = click.Path(path_type=Path)
 
-set_option = click.option("--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Change a setting.")
-out_option = click.option("--out", type=FOLDER, help="The folder to make. By default a new one under runs/.")
+set_option = click.option(
+    "--set", "assignments", multiple=True, metavar="KEY=VALUE", help="Change a setting."
+)
+out_option = click.option(
+    "--out", type=FOLDER, help="The folder to make. By default a new one under runs/."
+)
 threads_option = click.option("--threads", type=int, help="By default, one for each core.")
-workers_option = click.option("--workers", type=int, help="Processes. By default, one for each core.")
+workers_option = click.option(
+    "--workers", type=int, help="Processes. By default, one for each core."
+)
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Work on a Dask cluster.")
 
 
@@ -38,7 +44,12 @@ def command(function: Callable[..., Answer]) -> click.Command:
     """Make a command of a function that returns an Answer."""
 
     @click.command()
-    @click.option("--json", "as_json", is_flag=True, help="Print one JSON document, and nothing else, on stdout.")
+    @click.option(
+        "--json",
+        "as_json",
+        is_flag=True,
+        help="Print one JSON document, and nothing else, on stdout.",
+    )
     @functools.wraps(function)
     def wrapper(as_json: bool, **arguments: Any) -> None:
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)

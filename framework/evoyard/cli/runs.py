@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import evoyard
-from evoyard.cli.conduct import FOLDER, Answer, command, out_option, quoted, resumable, scheduler_option, set_option, threads_option
+from evoyard.cli.conduct import (
+    FOLDER,
+    Answer,
+    command,
+    out_option,
+    quoted,
+    resumable,
+    scheduler_option,
+    set_option,
+    threads_option,
+)
 
 if TYPE_CHECKING:
     from evoyard.config.draft import Draft
@@ -42,7 +52,14 @@ def new_folder(out: Path | None, title: Any) -> Path:
 @out_option
 @threads_option
 @scheduler_option
-def run(config: str | None, assignments: tuple[str, ...], out: Path | None, threads: int | None, scheduler: str | None, **flags: Any) -> Answer:
+def run(
+    config: str | None,
+    assignments: tuple[str, ...],
+    out: Path | None,
+    threads: int | None,
+    scheduler: str | None,
+    **flags: Any,
+) -> Answer:
     """Train a policy. CONFIG is a file or a preset's name, and is optional with --task."""
     from evoyard.cli.summaries import answer
 
@@ -57,13 +74,17 @@ def run(config: str | None, assignments: tuple[str, ...], out: Path | None, thre
 @set_option
 @click.option("--threads", "--workers", type=int, help="By default, one for each core.")
 @scheduler_option
-def resume(folder: Path, assignments: tuple[str, ...], threads: int | None, scheduler: str | None) -> Answer:
+def resume(
+    folder: Path, assignments: tuple[str, ...], threads: int | None, scheduler: str | None
+) -> Answer:
     """Continue a run or a study. Extend it with --set budget.KEY=VALUE or study.seeds=N."""
     from evoyard.cli.summaries import answer
 
     settings = _settings(assignments)
     with resumable(folder):
-        return answer(evoyard.resume(folder, threads=threads, client=scheduler, reporters=None, **settings))
+        return answer(
+            evoyard.resume(folder, threads=threads, client=scheduler, reporters=None, **settings)
+        )
 
 
 @command
@@ -71,11 +92,15 @@ def resume(folder: Path, assignments: tuple[str, ...], threads: int | None, sche
 @click.option("--episodes", type=int, help="By default, as many as the run's test.")
 @set_option
 @threads_option
-def evaluate(folder: Path, episodes: int | None, assignments: tuple[str, ...], threads: int | None) -> Answer:
+def evaluate(
+    folder: Path, episodes: int | None, assignments: tuple[str, ...], threads: int | None
+) -> Answer:
     """Test a saved policy, also on a task changed with --set task.KEY=VALUE."""
     from evoyard.cli.summaries import answer
 
-    return answer(evoyard.evaluate(folder, episodes=episodes, threads=threads, **_settings(assignments)))
+    return answer(
+        evoyard.evaluate(folder, episodes=episodes, threads=threads, **_settings(assignments))
+    )
 
 
 @command
@@ -84,10 +109,14 @@ def evaluate(folder: Path, episodes: int | None, assignments: tuple[str, ...], t
 @click.option("--episode", default=0, help="Which of the test episodes, from 0.")
 @click.option("--rate", type=click.FloatRange(0.5, 1000), help="Steps a second.")
 @set_option
-def replay(folder: Path, gif: Path | None, episode: int, rate: float | None, assignments: tuple[str, ...]) -> Answer:
+def replay(
+    folder: Path, gif: Path | None, episode: int, rate: float | None, assignments: tuple[str, ...]
+) -> Answer:
     """Show an episode: the world, the sensors, the controller's activity and the action."""
     evoyard.replay(folder, gif=gif, episode=episode, rate=rate, **_settings(assignments))
-    return Answer({"gif": gif and str(gif)}, lambda: click.echo(f"Wrote {quoted(gif)}") if gif else None)
+    return Answer(
+        {"gif": gif and str(gif)}, lambda: click.echo(f"Wrote {quoted(gif)}") if gif else None
+    )
 
 
 def _settings(assignments: tuple[str, ...]) -> dict[str, Any]:

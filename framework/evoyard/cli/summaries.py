@@ -16,7 +16,11 @@ if TYPE_CHECKING:
     from evoyard.studies.verdicts import Reproduction
 
 MOST_ROWS = 28
-VERDICT_STYLES = {"reproduced": "bold green", "not reproduced": "bold red", "inconclusive": "bold yellow"}
+VERDICT_STYLES = {
+    "reproduced": "bold green",
+    "not reproduced": "bold red",
+    "inconclusive": "bold yellow",
+}
 
 
 def answer(outcome: Any) -> Answer:
@@ -26,7 +30,9 @@ def answer(outcome: Any) -> Answer:
         return Answer(outcome.summary(), partial(_show_run, console, outcome))
     if isinstance(outcome, Study):
         nothing = not any(variant.runs for variant in outcome.variants)
-        return Answer(outcome.summary(), partial(_show_study, console, outcome), FAILED if nothing else 0)
+        return Answer(
+            outcome.summary(), partial(_show_study, console, outcome), FAILED if nothing else 0
+        )
     return Answer(outcome.summary(), partial(_show_claims, console, outcome))
 
 
@@ -39,19 +45,50 @@ def _show_run(console: Console, result: Test) -> None:
     score = figure(result.test_score), "bold green"
     solved = {True: ", solved", False: ", not solved", None: ""}[getattr(result, "solved", None)]
     if result.test_episodes > 1:
-        _row(console, "Test score", score, f" (95% interval {low} to {high}, {result.test_episodes:,} episodes){solved}")
-    own = {name: value for name, value in result.metrics.items() if name not in ("return", "steps", "rounds")}
-    _row(console, "Metrics", ", ".join(f"{name} {figure(value)}" for name, value in (own or result.metrics).items()))
+        _row(
+            console,
+            "Test score",
+            score,
+            f" (95% interval {low} to {high}, {result.test_episodes:,} episodes){solved}",
+        )
+    own = {
+        name: value
+        for name, value in result.metrics.items()
+        if name not in ("return", "steps", "rounds")
+    }
+    _row(
+        console,
+        "Metrics",
+        ", ".join(f"{name} {figure(value)}" for name, value in (own or result.metrics).items()),
+    )
     if not isinstance(result, Result) or not result.folder:
         return
     if not result.controller:
-        _row(console, "Solution", " ".join(map(figure, result.policy.parameters[:8])), " ..." * (result.parameters > 8))
+        _row(
+            console,
+            "Solution",
+            " ".join(map(figure, result.policy.parameters[:8])),
+            " ..." * (result.parameters > 8),
+        )
     spent = f"{result.iterations:,} iterations, {amount(result.steps)} steps, {duration(result.seconds)}"
     _row(console, "Training", f"{spent}; ended by budget.{result.stopped_by}")
     folder = quoted(result.folder)
-    more = {"iterations": result.iterations, "evaluations": result.evaluations, "steps": result.steps, "seconds": round(result.seconds) + 1}
-    extension = f" --set budget.{result.stopped_by}={2 * more[result.stopped_by]}" if result.stopped_by in more else ""
-    commands = [f"replay {folder}"] * bool(result.controller) + [f"report {folder}"] + [f"resume {folder}{extension}"] * bool(extension)
+    more = {
+        "iterations": result.iterations,
+        "evaluations": result.evaluations,
+        "steps": result.steps,
+        "seconds": round(result.seconds) + 1,
+    }
+    extension = (
+        f" --set budget.{result.stopped_by}={2 * more[result.stopped_by]}"
+        if result.stopped_by in more
+        else ""
+    )
+    commands = (
+        [f"replay {folder}"] * bool(result.controller)
+        + [f"report {folder}"]
+        + [f"resume {folder}{extension}"] * bool(extension)
+    )
     _next(console, commands)
 
 
@@ -65,8 +102,12 @@ def _show_study(console: Console, study: Study) -> None:
     from evoyard.views.study import rich_table
 
     assert study.folder
-    for table in tables(study.summary(), ("mean", "median", "iqm") if console.width >= 120 else ("median",)):
-        console.print(rich_table(table) if len(table.rows) <= MOST_ROWS else f"{table.title}: see summary.md")
+    for table in tables(
+        study.summary(), ("mean", "median", "iqm") if console.width >= 120 else ("median",)
+    ):
+        console.print(
+            rich_table(table) if len(table.rows) <= MOST_ROWS else f"{table.title}: see summary.md"
+        )
     for note in study.summary()["notes"]:
         console.print(note, style="yellow")
     for variant in study.variants:
@@ -82,7 +123,9 @@ def _show_claims(console: Console, reproduction: "Reproduction") -> None:
 
     for claim, paper, ours, needs, verdict in reproduction.table().rows:
         console.print(Text.assemble((f"{verdict:<16}", VERDICT_STYLES[verdict]), (claim, "bold")))
-        console.print(Padding(f"Paper: {paper}. Ours, {ours}. Needs {needs}.", (0, 0, 0, 16), expand=False))
+        console.print(
+            Padding(f"Paper: {paper}. Ours, {ours}. Needs {needs}.", (0, 0, 0, 16), expand=False)
+        )
     console.print(f"\n{RULE} {reproduction.caveat}")
     if reproduction.report:
         _row(console, "Report", quoted(reproduction.report))

@@ -10,7 +10,7 @@ from typing import Any
 from evoyard.config.schema import COMPONENTS
 from evoyard.contracts.component import Component
 from evoyard.errors import InputError, suggest
-from evoyard.registry import Registry, read_toml
+from evoyard.registry import installed, read_toml
 
 Key = tuple[str, ...]
 Source = str | os.PathLike[str] | Mapping[str, Any] | None
@@ -49,10 +49,12 @@ class Draft:
         return draft
 
     def _read_preset(self, name: str) -> None:
-        registry = Registry()
+        registry = installed()
         if name not in registry.offers("preset"):
             hint = suggest(name, registry.offers("preset"))
-            raise InputError("\n".join([f"There is no file or preset '{name}'. {hint}", *registry.problems]))
+            raise InputError(
+                "\n".join([f"There is no file or preset '{name}'. {hint}", *registry.problems])
+            )
         table, folder = registry.preset(name)
         if name in registry.offers("task"):  # It lies under every config of its task anyway.
             table = {"task": name}
@@ -61,7 +63,11 @@ class Draft:
     def copy(self) -> "Draft":
         """Return a draft that can be changed without changing this one."""
         twin = Draft()
-        twin.data, twin.origins, twin.title = nest(self.data, dotted=False), dict(self.origins), self.title
+        twin.data, twin.origins, twin.title = (
+            nest(self.data, dotted=False),
+            dict(self.origins),
+            self.title,
+        )
         return twin
 
     def merge(self, layer: Mapping[str, Any], origin: Origin) -> None:
@@ -79,7 +85,9 @@ class Draft:
         """Lay one KEY=VALUE over the settings so far."""
         key, equals, text = assignment.partition("=")
         if not equals or not all(key.strip().split(".")):
-            raise InputError(f"{label} {assignment}: write KEY=VALUE, such as optimizer.population=50.")
+            raise InputError(
+                f"{label} {assignment}: write KEY=VALUE, such as optimizer.population=50."
+            )
         self.merge({key.strip(): parse_value(text.strip())}, Origin(label))
 
     def over(self, defaults: "Draft") -> "Draft":
@@ -127,7 +135,11 @@ class Draft:
         elif kind != "controller" and isinstance(self.data.get("controller"), dict):
             self.data["controller"].pop("head", None)
         if isinstance(phases := self.data.get("schedule"), list):
-            left = [{k: v for k, v in nest(p).items() if k != kind} for p in phases if isinstance(p, dict)]
+            left = [
+                {k: v for k, v in nest(p).items() if k != kind}
+                for p in phases
+                if isinstance(p, dict)
+            ]
             self.data["schedule"] = left if any(len(phase) > 1 for phase in left) else []
 
     def _add_plugins(self, plugins: Any, origin: Origin) -> None:
@@ -178,7 +190,9 @@ def nest(table: Mapping[str, Any], dotted: bool = True) -> dict[str, Any]:
             value = nest(value, dotted and key != "study")
         elif isinstance(value, list):
             value = list(value)
-        *path, last = str(key).split(".", 2 if str(key).startswith("study.") else -1) if dotted else [key]
+        *path, last = (
+            str(key).split(".", 2 if str(key).startswith("study.") else -1) if dotted else [key]
+        )
         inner = result
         for part in path:
             if not isinstance(inner.get(part), dict):

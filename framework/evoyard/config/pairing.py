@@ -22,7 +22,9 @@ MOST_PARAMETERS = 5_000_000
 MOST_OTHER_VALUES = 20_000_000
 
 
-def choose_head(task: BaseTask, optimizer: Optimizer, draft: Draft, registry: Registry) -> Head | None:
+def choose_head(
+    task: BaseTask, optimizer: Optimizer, draft: Draft, registry: Registry
+) -> Head | None:
     """Return the head that the config names, or that the learner needs, or that suits the task."""
     if not isinstance(task, EpisodicTask):
         return None
@@ -36,7 +38,9 @@ def choose_head(task: BaseTask, optimizer: Optimizer, draft: Draft, registry: Re
         usual = optimizer.head
     else:
         heads = registry.offers("head").items()
-        usual = {"name": next((n for n, offer in heads if offer.value.is_default_for(actions)), None)}
+        usual = {
+            "name": next((n for n, offer in heads if offer.value.is_default_for(actions)), None)
+        }
     if named.get("name") not in (None, usual["name"]):
         usual = {}
     for option in set(named) & set(usual) - {"name"}:
@@ -60,22 +64,35 @@ def check_pairing(phase: Phase, controller: Controller | None) -> None:
         return
     with blaming(task.label):
         inputs = task.observations.inputs()
-        brain = Brain(controller, head, task.observations, task.actions, task.agent_count, Scaling.none(inputs.size))
+        brain = Brain(
+            controller,
+            head,
+            task.observations,
+            task.actions,
+            task.agent_count,
+            Scaling.none(inputs.size),
+        )
     with _pairing(optimizer if isinstance(optimizer, Learner) else head, f"task '{task.name}'"):
         outputs = brain.outputs
-    with _pairing(controller, f"task '{task.name}' and the {len(outputs)} outputs of head '{head.name}'"):
+    with _pairing(
+        controller, f"task '{task.name}' and the {len(outputs)} outputs of head '{head.name}'"
+    ):
         stores = brain.stores
         if not any(isinstance(storage, Weights) for _, storage, _ in stores.placed):
             raise ValueError("it has no Weights to train")
         if brain.capacity > MOST_PARAMETERS or max(stores.sizes) > MOST_OTHER_VALUES:
-            raise ValueError(f"it would hold {max(stores.sizes):,} numbers. The most parameters are {MOST_PARAMETERS:,}")
+            raise ValueError(
+                f"it would hold {max(stores.sizes):,} numbers. The most parameters are {MOST_PARAMETERS:,}"
+            )
     check_size(optimizer, brain.capacity)
     if isinstance(optimizer, Learner):
         with _pairing(optimizer, f"head '{head.name}'"):
             optimizer.check(brain.fitted_head())
         with _pairing(optimizer, f"controller '{controller.name}'"):
             if not controller.implements("gradient"):
-                raise ValueError("it needs a `gradient`. Define one, or name a search as the optimizer")
+                raise ValueError(
+                    "it needs a `gradient`. Define one, or name a search as the optimizer"
+                )
 
 
 def check_size(optimizer: Optimizer, dimensions: int) -> None:

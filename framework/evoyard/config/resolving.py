@@ -28,7 +28,9 @@ def resolve(draft: Draft, with_defaults: bool = True) -> Config:
     validate(Document, draft.data, draft, ())
     registry = Registry([*draft.data.get("plugins", ()), *_reporter_classes(draft)])
     if draft.name_of("task") is None and not draft.data.get("task"):
-        raise InputError(f"Name a task, a preset or a config file. {suggest('', registry.offers('task'))}")
+        raise InputError(
+            f"Name a task, a preset or a config file. {suggest('', registry.offers('task'))}"
+        )
     if with_defaults:
         draft = draft.over(_defaults(draft, registry))
     document = validate(Document, draft.data, draft, ())
@@ -46,7 +48,9 @@ def resolve(draft: Draft, with_defaults: bool = True) -> Config:
     evaluation = validate(Evaluation, usual | document.evaluation, draft, ("evaluation",))
     budget = validate(Budget, document.budget, draft, ("budget",))
     if not budget.limits():
-        budget = Budget(iterations=LEARNER_EPISODES if isinstance(optimizer, Learner) else SEARCH_ITERATIONS)
+        budget = Budget(
+            iterations=LEARNER_EPISODES if isinstance(optimizer, Learner) else SEARCH_ITERATIONS
+        )
 
     head = choose_head(task, optimizer, draft, registry)
     final = Phase(None, {}, task, optimizer, head, evaluation.episodes)
@@ -65,12 +69,18 @@ def resolve(draft: Draft, with_defaults: bool = True) -> Config:
 
 def _defaults(draft: Draft, registry: Registry) -> Draft:
     """Collect the defaults of all runs, of the task, and of the components that meet in it."""
-    names = [n for n in (DEFAULTS, draft.name_of("task")) if isinstance(n, str) and n in registry.offers("preset")]
+    names = [
+        n
+        for n in (DEFAULTS, draft.name_of("task"))
+        if isinstance(n, str) and n in registry.offers("preset")
+    ]
     presets = [(*registry.preset(name), f"preset {name}") for name in names]
     defaults = Draft()
     for table, folder, label in presets:
         defaults.merge({k: v for k, v in table.items() if k != TUNING}, Origin(label, folder))
-    chosen = {kind: draft.name_of(kind) or defaults.name_of(kind) for kind in ("controller", "optimizer")}
+    chosen = {
+        kind: draft.name_of(kind) or defaults.name_of(kind) for kind in ("controller", "optimizer")
+    }
     defaults.merge({kind: {"name": name} for kind, name in chosen.items()}, Origin("config"))
     for table, folder, label in presets:
         for name in chosen.values():
@@ -83,7 +93,9 @@ def _defaults(draft: Draft, registry: Registry) -> Draft:
 
 def _reporter_classes(draft: Draft) -> list[type]:
     entries = draft.data.get("reporters") or ()
-    return [e if isinstance(e, type) else type(e) for e in entries if isinstance(e, type | Component)]
+    return [
+        e if isinstance(e, type) else type(e) for e in entries if isinstance(e, type | Component)
+    ]
 
 
 def _reporter(entry: Any, draft: Draft, registry: Registry) -> Any:
@@ -93,16 +105,25 @@ def _reporter(entry: Any, draft: Draft, registry: Registry) -> Any:
     return component("reporter", table, draft, ("reporters",), registry)
 
 
-def _schedule(tables: list[dict[str, Any]], final: Phase, draft: Draft, registry: Registry) -> list[Phase]:
+def _schedule(
+    tables: list[dict[str, Any]], final: Phase, draft: Draft, registry: Registry
+) -> list[Phase]:
     """Return the phases before the last. Each starts where the one before it ends."""
     phases: list[Phase] = []
     parts = {"task": final.task, "optimizer": final.optimizer}
-    adjustable = [f"{kind}.{key}" for kind, part in parts.items() for key in part.options() if part.is_adjustable(key)]
+    adjustable = [
+        f"{kind}.{key}"
+        for kind, part in parts.items()
+        for key in part.options()
+        if part.is_adjustable(key)
+    ]
     adjustable.append("evaluation.episodes")
     for table in map(nest, tables):
         until, after = table.pop("until", None), phases[-1].until if phases else 0
         if type(until) not in (int, float) or until % 1 or not until > after:
-            raise draft.refusal(("schedule", "until"), f"each phase needs one, a whole number above {after}.")
+            raise draft.refusal(
+                ("schedule", "until"), f"each phase needs one, a whole number above {after}."
+            )
         for key, _ in flatten(table):
             if key not in adjustable:
                 problem = "only numbers that size nothing can be scheduled."

@@ -109,7 +109,9 @@ class Config:
 
     def share_done(self, **used: float) -> float | None:
         """Return how much of the budget these amounts are, if it has a limit on any of them."""
-        shares = [used[name] / limit for name, limit in self.budget.limits().items() if name in used]
+        shares = [
+            used[name] / limit for name, limit in self.budget.limits().items() if name in used
+        ]
         return min(1.0, max(shares)) if shares else None
 
     def table(self) -> dict[str, Any]:
@@ -128,6 +130,8 @@ class Config:
         }
         if self.controller and self.head:
             learners = self.optimizer.head if isinstance(self.optimizer, Learner) else {}
-            head = {k: v for k, v in self.head.options().items() if k == "name" or k not in learners}
+            head = {
+                k: v for k, v in self.head.options().items() if k == "name" or k not in learners
+            }
             table["controller"] = {**self.controller.options(), "head": head}
         return table

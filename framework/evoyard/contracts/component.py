@@ -70,7 +70,7 @@ class Component(Options):
         return f"{self.kind.capitalize()} '{self.name}'"
 
     def given(self, **facts: Any) -> Self:
-        """Return a copy that knows facts about the run. The host calls this."""
+        """Return a copy with further attributes, such as facts about the run."""
         informed = self.model_copy()
         vars(informed).update(facts)
         return informed

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 from evoyard.arrays import Array
 from evoyard.contracts.component import Component, option
@@ -76,8 +76,6 @@ class Head(Component):
     """The last step of a policy, from a controller's outputs to an action."""
 
     kind = "head"
-    training = False
-    """Whether the episode is for training. The host sets it."""
 
     @cached_property
     def actions(self) -> Any:
@@ -88,6 +86,10 @@ class Head(Component):
     def is_default_for(cls, actions: Box | Discrete) -> bool:
         """Say whether this head serves such actions when nothing names another."""
         return False
+
+    def for_training(self) -> Self:
+        """Return the head for training episodes, if it explores more there than in a test."""
+        return self
 
     def outputs(self) -> list[Output]:
         """List the outputs that `choose` needs. Raise ValueError if the actions do not suit."""

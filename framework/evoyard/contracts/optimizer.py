@@ -26,7 +26,9 @@ Range = Annotated[tuple[float, float], AfterValidator(_ordered)]
 """An option of the form [low, high]."""
 
 
-def population_option(default: int | None, description: str = "Candidates per iteration.", least: int = 1) -> Any:
+def population_option(
+    default: int | None, description: str = "Candidates per iteration.", least: int = 1
+) -> Any:
     """Declare the size of a search's population."""
     return option(default, description, ge=least, le=MOST_CANDIDATES)
 

@@ -1,7 +1,7 @@
 """The three kinds of task: compiled, Python and objective."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -21,13 +21,15 @@ class BaseTask(Component):
     kind = "task"
     metrics: ClassVar[tuple[str, ...]] = ()
     """The names of what is measured in each episode, beside `return`, `steps` and `rounds`."""
-    purpose = "training"
-    """What the episodes are for: "training", "validation" or "test". The host sets it."""
 
     @property
     def solved(self) -> float | None:
         """The score from which the task counts as solved."""
         return None
+
+    def for_purpose(self, purpose: str) -> Self:
+        """Return the task for "training", "validation" or "test" episodes, if those differ."""
+        return self
 
     def score(self, metrics: Mapping[str, Array]) -> Array:
         """Turn each episode's metrics into its score, with numpy. Higher is better."""

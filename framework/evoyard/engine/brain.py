@@ -45,7 +45,9 @@ class Stores:
 
     def kept(self, copies: int) -> Array:
         """Return the first values of the Kept store."""
-        values = [storage.values.ravel() for _, storage, _ in self.placed if isinstance(storage, Kept)]
+        values = [
+            storage.values.ravel() for _, storage, _ in self.placed if isinstance(storage, Kept)
+        ]
         return np.tile(np.concatenate([np.zeros(0, np.float32), *values]), (copies, 1))
 
 
@@ -87,8 +89,12 @@ class Brain:
     scaling: Scaling
 
     def fitted_head(self, training: bool = False) -> Head:
-        """Return the head, told what it chooses among and whether it may explore."""
-        return self.head.given(actions=self.actions.flat(), training=training)
+        """Return the head, told what it chooses among."""
+        return self._fitted_head.for_training() if training else self._fitted_head
+
+    @cached_property
+    def _fitted_head(self) -> Head:
+        return self.head.given(actions=self.actions.flat())
 
     @cached_property
     def outputs(self) -> list[Output]:

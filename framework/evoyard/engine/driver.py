@@ -47,7 +47,9 @@ def drive(block: Block, jobs: Jobs, rounds: int, genes: int) -> int:
     """Play up to so many rounds of the cursor's jobs, on the first `genes` of each genome."""
     cursor = block.cursor
     for _ in range(rounds):
-        if cursor[NEXT] < cursor[STOP] and block.lanes - cursor[LIVE] >= min(GRAIN, block.lanes // 8 + 1):
+        if cursor[NEXT] < cursor[STOP] and block.lanes - cursor[LIVE] >= min(
+            GRAIN, block.lanes // 8 + 1
+        ):
             _admit(block, jobs, genes)
         live, ended = cursor[LIVE], 0
         if live == 0:

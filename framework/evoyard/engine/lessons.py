@@ -84,7 +84,9 @@ class Group(NamedTuple):
         """Return the room for an agent's turn. Each agent has two, which alternate."""
         parts = carve(self.moment_plan, self.moments[agent, turn & 1])
         dice = self.moment_dice[agent, turn & 1]
-        return Moment(parts.observation, parts.memory, parts.scratch, parts.outputs, parts.action, dice)
+        return Moment(
+            parts.observation, parts.memory, parts.scratch, parts.outputs, parts.action, dice
+        )
 
 
 def teach(scene: Scene, group: Group, rounds: int, episodes: int) -> int:
@@ -140,7 +142,11 @@ def _take_turn(scene: Scene, group: Group, agent: int, turn: int, done: bool) ->
     pupil, step = group.pupil(agent), Transition(before, scene.rewards[agent], now, done)
     scene.rewards[agent] = 0.0
     notes = carve(
-        group.notes_plan, pupil.weights, group.notes_kept[agent], group.notes_memory[agent], group.notes_scratch
+        group.notes_plan,
+        pupil.weights,
+        group.notes_kept[agent],
+        group.notes_memory[agent],
+        group.notes_scratch,
     )
     if turn > 0 and not group.learner.looks_ahead:
         group.learner.update(pupil, notes, step)

@@ -82,7 +82,11 @@ class Mind:
         plain: bool = False,
     ) -> None:
         lanes, sizes, self._plain = wiring.observation.shape[1], brain.stores.sizes, plain
-        weights = columns(brain.capacity, across)[np.newaxis] if across else np.zeros((rows, brain.capacity), np.float32)
+        weights = (
+            columns(brain.capacity, across)[np.newaxis]
+            if across
+            else np.zeros((rows, brain.capacity), np.float32)
+        )
         self.network = Network(
             brain.controller,
             brain.controller.is_chain and brain.capacity <= MOST_CHAIN_WEIGHTS,
@@ -95,7 +99,9 @@ class Mind:
             wiring.observation,
             columns(len(brain.outputs), lanes),
         )
-        self._chooser = Chooser(brain.fitted_head(training), self.network.outputs, wiring.dice, wiring.action)
+        self._chooser = Chooser(
+            brain.fitted_head(training), self.network.outputs, wiring.dice, wiring.action
+        )
 
     def take(self, parameters: Parameters) -> None:
         """Give all lanes these parameters."""

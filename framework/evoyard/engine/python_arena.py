@@ -40,7 +40,9 @@ class PythonArena(Arena):
         self._lane_inputs = list(self.observation.T)
         # Reading one number from a memoryview is several times faster than from an array.
         self._taken: Any = self.state[SEAT].data
-        self._rounds, self._steps, self._status = (self.book[n].data for n in (ROUNDS, STEPS, STATUS))
+        self._rounds, self._steps, self._status = (
+            self.book[n].data for n in (ROUNDS, STEPS, STATUS)
+        )
         self._returns, self._rewards = self.book[RETURN].view(np.float32).data, self.rewards[0].data
         self.observe, self.step = callback(self._observe), callback(self._step)
         self.measure = callback(lambda *_: 0)

@@ -62,14 +62,18 @@ class Pacer:
 class Crew:
     """One thread's arena, mind and driver."""
 
-    def __init__(self, task: EpisodicTask, brain: Brain, rows: int, across: int, training: bool) -> None:
+    def __init__(
+        self, task: EpisodicTask, brain: Brain, rows: int, across: int, training: bool
+    ) -> None:
         self.arena = arena = make_arena(task, LANES, brain.agents * brain.stores.sizes[MEMORY])
         self.mind = Mind(brain, arena, rows, across, training)
         weights = self.mind.network.weights
         self.block = driver.Block(
             *(arena.observe, self.mind.think, self.mind.choose, arena.step, arena.measure),
             agents=brain.agents,
-            lanes=min(across or LANES, task.environments if isinstance(task, PythonTask) else LANES),
+            lanes=min(
+                across or LANES, task.environments if isinstance(task, PythonTask) else LANES
+            ),
             across=int(across > 0),
             carried=arena.carried,
             book=arena.book,
@@ -136,10 +140,14 @@ class Rollouts:
 
     def _room(self, *shapes: tuple[int, int]) -> driver.Jobs:
         """Return arrays at least this large. Keeping them saves binding the drivers again."""
-        sizes = [(*map(max, shape, held.shape),) for shape, held in zip(shapes, self._jobs, strict=True)]
+        sizes = [
+            (*map(max, shape, held.shape),) for shape, held in zip(shapes, self._jobs, strict=True)
+        ]
         if sizes != [held.shape for held in self._jobs]:
             genomes, starts, results = sizes
-            self._jobs = driver.Jobs(columns(*genomes), columns(*starts, np.int32), columns(*results, np.int32))
+            self._jobs = driver.Jobs(
+                columns(*genomes), columns(*starts, np.int32), columns(*results, np.int32)
+            )
         return self._jobs
 
     def _share(self, crews: list[Crew], spans: Iterator[tuple[int, int]], genes: int) -> None:

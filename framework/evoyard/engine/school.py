@@ -45,7 +45,15 @@ class School:
         self._brain, self._pacer = brain, Pacer()
         self.arena = arena = make_arena(task, 1)
         self._names = (*HOST_METRICS, *task.metrics)
-        lane = (arena.carried, arena.dice, arena.book, arena.observation, arena.action, arena.rewards, arena.metrics)
+        lane = (
+            arena.carried,
+            arena.dice,
+            arena.book,
+            arena.observation,
+            arena.action,
+            arena.rewards,
+            arena.metrics,
+        )
         self._scene = lessons.Scene(
             *(arena.observe, arena.step, arena.measure),
             *(array[:, 0] for array in lane),
@@ -62,7 +70,9 @@ class School:
         """Play episodes. Return what was learnt, their metrics, and the parameters after each."""
         scene, group, given = self._scene, self._group, knowledge.parameters
         held = group.weights, group.kept, group.sizes, group.notes_kept
-        for array, values in zip(held, (given.weights, given.kept, given.sizes, knowledge.notes), strict=True):
+        for array, values in zip(
+            held, (given.weights, given.kept, given.sizes, knowledge.notes), strict=True
+        ):
             array[...] = values
         self.arena.prepare(seeds, scene.starts)
         scene.cursor[:] = 0
@@ -100,7 +110,10 @@ def make_group(brain: Brain, learner: Learner, action_size: int) -> lessons.Grou
         "scratch": sizes[SCRATCH],
     }
     starts = np.cumsum([0, *lengths.values()]).tolist()
-    regions = ((name, Region(0, start, (lengths[name],))) for name, start in zip(lengths, starts, strict=False))
+    regions = (
+        (name, Region(0, start, (lengths[name],)))
+        for name, start in zip(lengths, starts, strict=False)
+    )
     return lessons.Group(
         learner,
         brain.controller,

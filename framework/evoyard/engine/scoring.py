@@ -24,7 +24,9 @@ class Engine(Protocol):
     task: BaseTask
     brain: Brain | None
 
-    def play(self, purpose: str, genomes: Array, kept: Array, seeds: Array, crowd: int, episodes: int) -> dict[str, Array]:
+    def play(
+        self, purpose: str, genomes: Array, kept: Array, seeds: Array, crowd: int, episodes: int
+    ) -> dict[str, Array]:
         """See `Simulator.play`."""
 
     def teach(

@@ -33,7 +33,9 @@ class Simulator:
         self._rollouts: dict[tuple[str, int, int], Rollouts] = {}
         self._school: tuple[Learner, School] | None = None
 
-    def play(self, purpose: str, genomes: Array, kept: Array, seeds: Array, crowd: int, episodes: int) -> dict[str, Array]:
+    def play(
+        self, purpose: str, genomes: Array, kept: Array, seeds: Array, crowd: int, episodes: int
+    ) -> dict[str, Array]:
         """Return each metric, with a row for each genome and a column for each episode.
 
         This may be a part of `crowd` genomes on `episodes` episodes. The whole decides how lanes
@@ -43,9 +45,15 @@ class Simulator:
             if isinstance(self.task, Objective):
                 return {"value": self._values(self.task, genomes)[:, np.newaxis]}
             task, brain = self._episodic(purpose)
-            key = purpose, len(kept), lanes_across(task, crowd, genomes.shape[1], episodes)
+            training = purpose == "training"
+            is_plain = task is self.task and brain.fitted_head(training) is brain.fitted_head()
+            key = (
+                "" if is_plain else purpose,
+                len(kept),
+                lanes_across(task, crowd, genomes.shape[1], episodes),
+            )
             if key not in self._rollouts:
-                crew = partial(Crew, task, brain, *key[1:], purpose == "training")
+                crew = partial(Crew, task, brain, *key[1:], training)
                 self._rollouts[key] = Rollouts(crew, self._threads, self._pool)
             return self._rollouts[key].play(genomes, kept, seeds)
 
@@ -89,7 +97,7 @@ class Simulator:
     def _episodic(self, purpose: str) -> tuple[EpisodicTask, Brain]:
         assert isinstance(self.task, EpisodicTask)
         assert self.brain is not None
-        return self.task.given(purpose=purpose), self.brain
+        return self.task.for_purpose(purpose), self.brain
 
     def _values(self, task: Objective, points: Array) -> Array:
         values = np.asarray(task.values(points.copy()), float)
@@ -111,5 +119,8 @@ def random_actions(actions: Box | Discrete, rng: np.random.Generator, count: int
     """Draw a head's choices uniformly, one in each row."""
     if not isinstance(actions, Box):
         return rng.integers(actions.count, size=(count, 1))
-    low, high = np.where(actions.bounded, actions.low, -1), np.where(actions.bounded, actions.high, 1)
+    low, high = (
+        np.where(actions.bounded, actions.low, -1),
+        np.where(actions.bounded, actions.high, 1),
+    )
     return np.clip(rng.uniform(low, high, (count, actions.size)), actions.low, actions.high)

@@ -115,13 +115,19 @@ def play_episode(
             for agent in range(brain.agents):
                 was_done, observation = stepper.is_done(agent), stepper.observe(agent)
                 mind.decide(0, agent)
-                activity = getattr(mind.network.named(0, agent), shown).ravel() if shown else np.zeros(0)
+                activity = (
+                    getattr(mind.network.named(0, agent), shown).ravel() if shown else np.zeros(0)
+                )
                 if row:
-                    activity = activity[: (parameters.sizes[agent % len(parameters.sizes)] - base) // row]
+                    activity = activity[
+                        : (parameters.sizes[agent % len(parameters.sizes)] - base) // row
+                    ]
                 outputs, action = mind.network.outputs[:, 0].copy(), arena.action[:, 0].copy()
                 reward = stepper.step(action, agent)
                 if not was_done:
-                    frame.turns.append(Turn(agent, observation, activity.copy(), outputs, action, reward))
+                    frame.turns.append(
+                        Turn(agent, observation, activity.copy(), outputs, action, reward)
+                    )
             yield frame
     finally:
         arena.close()

@@ -1,6 +1,5 @@
 """Names code by everything that it can reach, so that a cache cannot serve a stale kernel."""
 
-import dataclasses
 import hashlib
 from enum import Enum
 from functools import cache, lru_cache
@@ -11,8 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from evoyard.jit.layouts import Part, Plan
+
 # Code from these packages changes only with `toolchain()`.
 LIBRARIES = {"builtins", "math", "numpy", "numba", "operator", "_operator", "pydantic", "typing"}
+HOST = ("evoyard.engine.", "evoyard.kit.", "evoyard.jit.")
 PLAIN = (type(None), bool, int, float, str, bytes, np.generic, np.dtype, range, type(...))
 
 
@@ -21,7 +23,9 @@ def toolchain() -> bytes:
     """Digest what turns a function into machine code: our compiler and its libraries."""
     digest = hashlib.sha256(repr([version(name) for name in ("numba", "llvmlite")]).encode())
     host = Path(__file__).parents[1]
-    for path in sorted([*host.glob("jit/**/*.py"), *host.glob("kit/*.py")]):
+    for path in sorted(
+        [*host.glob("jit/**/*.py"), *host.glob("kit/*.py"), *host.glob("engine/*.py")]
+    ):
         digest.update(path.read_bytes())
     return digest.digest()
 
@@ -48,7 +52,8 @@ def _read(code: CodeType) -> tuple[bytes, tuple[str, ...]]:
 class Fingerprint:
     """A digest of values, and of the code, globals, closures and attributes that they reach."""
 
-    def __init__(self, *values: Any) -> None:
+    def __init__(self, *values: Any, trusts_host: bool = True) -> None:
+        self._trusts_host = trusts_host
         self.names = {"__contains__", "__len__"}
         self._digest = hashlib.sha256()
         self._seen: dict[int, tuple[int, Any]] = {}
@@ -62,12 +67,11 @@ class Fingerprint:
         # A module or class counts for those of its attributes that any reached code mentions.
         while unread := [(h, read) for h, read in self._holders if len(read) < len(self.names)]:
             for holder, read in unread:
-                members = _members(holder)
-                for name in sorted(self.names - read):
-                    read.add(name)
-                    if name in members:
-                        self._note(holder.__qualname__ if isinstance(holder, type) else "", name)
-                        self._visit(members[name])
+                members, fresh = members_of(holder), self.names - read
+                read |= fresh
+                for name in sorted(fresh.intersection(members)):
+                    self._note(holder.__qualname__ if isinstance(holder, type) else "", name)
+                    self._visit(members[name])
 
     def hexdigest(self) -> str:
         """Return the digest of all that was added."""
@@ -92,8 +96,9 @@ class Fingerprint:
             self._visit(value.__func__)
         elif isinstance(value, FunctionType | ModuleType | type):
             self._visit_code(value)
-        elif dataclasses.is_dataclass(value):
-            self._visit([type(value).__name__, *vars(value).items()])
+        elif isinstance(value, Part | Plan):
+            self._note(value)
+            self._visit(value.kinds() if isinstance(value, Part) else None)
         else:
             # The compiler reads nothing from any other object, apart from a built-in's identity.
             self._note(type(value).__name__, getattr(value, "__name__", None))
@@ -105,6 +110,9 @@ class Fingerprint:
         self._seen[id(value)] = len(self._seen), value
         if from_library(value):
             self._note(getattr(value, "__module__", None), value.__name__)
+        elif self._trusts_host and (getattr(value, "__module__", None) or "").startswith(HOST):
+            self._note(value.__module__, value.__qualname__)
+            self.names |= _host_names(value)
         elif isinstance(value, FunctionType):
             digest, names = _read(value.__code__)
             self.names.update(names)
@@ -117,9 +125,18 @@ class Fingerprint:
             self._visit(getattr(value, "_fields", ()))
             self._visit(list(getattr(value, "_field_defaults", {}).items()))
             self._holders.append((value, set()))
+            if not self._trusts_host and isinstance(value, type):  # A plugin may call any method.
+                self.names.update(name for name in vars(value) if not name.startswith("__"))
 
 
-def _members(holder: Any) -> dict[str, Any]:
+@cache
+def _host_names(value: Any) -> set[str]:
+    """List the attributes that the host's own code reaches. `toolchain()` covers its text."""
+    return Fingerprint(value, trusts_host=False).names
+
+
+def members_of(holder: Any) -> dict[str, Any]:
+    """Return the attributes of a module or class, without those that a library gave it."""
     if isinstance(holder, ModuleType):
         return {} if holder.__name__ == "evoyard" else vars(holder)
     owners = [owner for owner in reversed(holder.__mro__) if not from_library(owner)]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
 
@@ -19,12 +19,16 @@ class Part:
     """One part of a state: a number, an array, a cell set, a random stream or a tuple of parts."""
 
     name: str
-    kind: type
+    kind: type = field(repr=False)
     start: int
     size: int
     shape: tuple[int, ...] = ()
     real: bool = False
     parts: tuple["Part", ...] = ()
+
+    def kinds(self) -> list[type]:
+        """List the classes of this part and of all within it."""
+        return [self.kind, *(kind for part in self.parts for kind in part.kinds())]
 
 
 def lay_out(example: Any, name: str = "state", start: int = 0, hint: Any = None) -> Part:
@@ -34,8 +38,8 @@ def lay_out(example: Any, name: str = "state", start: int = 0, hint: Any = None)
         parts: list[Part] = []
         end = start
         for index, item in enumerate(example):
-            field = example._fields[index] if hasattr(example, "_fields") else str(index)
-            parts.append(lay_out(item, f"{name}.{field}", end, hints.get(field)))
+            key = example._fields[index] if hasattr(example, "_fields") else str(index)
+            parts.append(lay_out(item, f"{name}.{key}", end, hints.get(key)))
             end += parts[-1].size
         return Part(name, type(example), start, end - start, parts=tuple(parts))
     if isinstance(example, CellSet | Random):

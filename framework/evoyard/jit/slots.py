@@ -1,9 +1,8 @@
 """Splits a kernel's arguments into what is compiled in and what is passed at run time."""
 
-import inspect
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import FunctionType
 from typing import Any
 
@@ -11,14 +10,15 @@ import numpy as np
 
 from evoyard.arrays import Array
 from evoyard.contracts.component import Component
-from evoyard.jit.fingerprint import Fingerprint, from_library
+from evoyard.jit.fingerprint import Fingerprint, members_of
+from evoyard.jit.layouts import Part
 
 
 @dataclass(frozen=True)
 class Constant:
     """A value that is compiled in."""
 
-    value: Any
+    value: Any = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -47,8 +47,10 @@ class KernelSlot:
 class RecordSlot:
     """An object: its class, for the methods, and a slot for each attribute."""
 
-    owner: type
+    owner: type = field(repr=False)
     fields: tuple[tuple[str, "Slot"], ...]
+    hidden: tuple[str, ...] = ()
+    """Methods that the fingerprint does not cover, which must therefore not compile."""
 
 
 Slot = Constant | NumberSlot | ArraySlot | KernelSlot | RecordSlot
@@ -62,33 +64,40 @@ class Frame:
         self._words: list[int] = []
         self._kept: list[Any] = [arguments]
         code = [function, *(type(record) for record in _records(arguments))]
-        self._reached, self._callables = Fingerprint(code), list[Any]()
+        self._code, self._reached = code, Fingerprint(code)
         # An attribute may be a function, which mentions further attributes.
         known = -1
         while known < len(self._reached.names):
             known, self._words = len(self._reached.names), []
+            self._constants: list[Any] = []
             self.slots = tuple(self._describe(argument) for argument in arguments)
-            self._reached.add(self.slots)
+            self._reached.add([repr(self.slots), self._constants])
         self.fingerprint = self._reached.hexdigest()
-        self._code = code
         self.words = np.array(self._words, np.int64)
 
     @property
     def code_fingerprint(self) -> str:
         """A digest of all the code that the kernel reaches, whatever its sizes and options."""
-        return Fingerprint(self._code, self._callables).hexdigest()
+        items = [
+            item for c in self._constants for item in (c if isinstance(c, tuple | list) else [c])
+        ]
+        classes = [type(value) for value in (*self._constants, *items) if _is_record(value)]
+        states = [value.kinds() for value in self._constants if isinstance(value, Part)]
+        return Fingerprint(self._code, list(filter(callable, items)), classes, states).hexdigest()
 
     def _constant(self, value: Any) -> Constant:
-        items = value if isinstance(value, tuple | list) else [value]
-        self._callables += [item for item in items if callable(item) or _is_record(item)]
-        self._callables += [type(value)] * _is_record(value)
+        self._constants.append(value)
         return Constant(value)
 
     def _describe(self, value: Any) -> Slot:
         if isinstance(value, np.ndarray):
             return self._array(value, fixed=not self._flexible, shared=False)
         if isinstance(value, Component):
-            return RecordSlot(type(value), tuple(self._attributes(value)))
+            methods = (
+                name for name, m in members_of(type(value)).items() if isinstance(m, FunctionType)
+            )
+            hidden = tuple(name for name in methods if name not in self._reached.names)
+            return RecordSlot(type(value), tuple(self._attributes(value)), hidden)
         if _is_record(value):
             fields = zip(value._fields, map(self._describe, value), strict=True)
             return RecordSlot(type(value), tuple(fields))
@@ -98,11 +107,11 @@ class Frame:
         return self._number(value) if type(value) in (int, float) else self._constant(value)
 
     def _attributes(self, component: Component) -> Iterator[tuple[str, Slot]]:
-        for name in sorted(self._reached.names.intersection(dir(component))):
-            member = inspect.getattr_static(component, name)
-            if isinstance(member, FunctionType | classmethod) and name not in vars(component):
-                continue
-            if isinstance(member, property) and from_library(member.fget):
+        members = members_of(type(component))
+        for name in sorted(self._reached.names.intersection([*members, *vars(component)])):
+            if isinstance(members.get(name), FunctionType | classmethod) and name not in vars(
+                component
+            ):
                 continue
             value = getattr(component, name)
             if isinstance(value, np.ndarray) and value.ndim and value.dtype.kind in "biuf":

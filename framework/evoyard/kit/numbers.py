@@ -23,6 +23,21 @@ def sigmoid(x: float) -> float:
     return 0.5 + 0.5 * math.tanh(0.5 * x)
 
 
+def lesser(a: Number, b: Number) -> Number:
+    """Return the lower of two numbers that are not NaN."""
+    return min(a, b)
+
+
+def greater(a: Number, b: Number) -> Number:
+    """Return the higher of two numbers that are not NaN."""
+    return max(a, b)
+
+
+def multiply_add(a: float, b: float, c: float) -> float:
+    """Return a * b + c, in one instruction even where the product is also used elsewhere."""
+    return a * b + c
+
+
 def wrap(x: int) -> int:
     """Reduce to a signed 32-bit integer, which is what every integer is in compiled code."""
     return (int(x) + 2**31) % 2**32 - 2**31

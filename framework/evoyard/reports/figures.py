@@ -49,7 +49,9 @@ def _resampled(variant: Variant, column: str, by: str) -> tuple[Array, Array]:
             rows.append(np.where(ends > 0, values[ends - 1], np.nan))
         else:  # Training scores are noisy, so those between two grid points are averaged.
             starts = np.minimum(np.append(0, ends[:-1]), np.maximum(ends - 1, 0))
-            rows.append([values[a:b].mean() if b > a else np.nan for a, b in zip(starts, ends, strict=True)])
+            rows.append(
+                [values[a:b].mean() if b > a else np.nan for a, b in zip(starts, ends, strict=True)]
+            )
     return grid, np.array(rows)
 
 
@@ -57,19 +59,36 @@ def curves(variants: Sequence[Variant], column: str, by: str, label: str, sign: 
     """Draw each variant's mean over its runs, with a band of Student's 95% interval."""
     from scipy import stats
 
-    figure, axes = _axes(3.4 + 0.2 * math.ceil(len(variants) / 2), "Training steps" if by == "steps" else "Iteration", label)
+    figure, axes = _axes(
+        3.4 + 0.2 * math.ceil(len(variants) / 2),
+        "Training steps" if by == "steps" else "Iteration",
+        label,
+    )
     lines = []
     for index, variant in enumerate(variants):
         grid, rows = _resampled(variant, column, by)
         mean, colour = sign * rows.mean(axis=0), PALETTE[index % len(PALETTE)]
         marker = "o" if np.isfinite(mean).sum() == 1 else None
-        lines += axes.plot(grid, mean, DASHES[index % len(DASHES)], color=colour, linewidth=1.6, marker=marker)
+        lines += axes.plot(
+            grid, mean, DASHES[index % len(DASHES)], color=colour, linewidth=1.6, marker=marker
+        )
         if len(rows) > 1:
-            margin = stats.t.ppf(0.975, len(rows) - 1) * rows.std(axis=0, ddof=1) / math.sqrt(len(rows))
-            axes.fill_between(grid, mean - margin, mean + margin, color=colour, alpha=0.13, linewidth=0)
+            margin = (
+                stats.t.ppf(0.975, len(rows) - 1) * rows.std(axis=0, ddof=1) / math.sqrt(len(rows))
+            )
+            axes.fill_between(
+                grid, mean - margin, mean + margin, color=colour, alpha=0.13, linewidth=0
+            )
     if by == "steps":
         axes.xaxis.set_major_formatter(EngFormatter())
-    figure.legend(lines, [_text(v.name) for v in variants], loc="outside lower center", ncols=2, frameon=False, fontsize=9)
+    figure.legend(
+        lines,
+        [_text(v.name) for v in variants],
+        loc="outside lower center",
+        ncols=2,
+        frameon=False,
+        fontsize=9,
+    )
     return figure
 
 
@@ -98,16 +117,33 @@ def paths(episodes: dict[str, Episode]) -> Figure:
     down = math.ceil(len(episodes) / across)
     figure = Figure((WIDTH, down * min(3.8, WIDTH / across + 0.4)), layout="constrained")
     for place, (name, episode) in enumerate(episodes.items(), 1):
-        axes, count = figure.add_subplot(down, across, place, aspect="equal", xticks=[], yticks=[]), len(episode.frames)
+        axes, count = (
+            figure.add_subplot(down, across, place, aspect="equal", xticks=[], yticks=[]),
+            len(episode.frames),
+        )
         picks = np.unique(np.linspace(0, count - 1, min(count, PATH_POINTS)).astype(int))
         first = episode.drawing(0)
         if any(isinstance(shape, shapes.Agent) for shape in first.shapes):
             _draw_shapes(axes, first)
-            agents = [[s for s in episode.drawing(i).shapes if isinstance(s, shapes.Agent)] for i in picks]
+            agents = [
+                [s for s in episode.drawing(i).shapes if isinstance(s, shapes.Agent)] for i in picks
+            ]
             for index, trail in enumerate(zip(*agents, strict=False)):
-                x, y = (np.array([agent.centre for agent in trail]) + first.grid * 0.15 * (index % 3)).T
+                x, y = (
+                    np.array([agent.centre for agent in trail]) + first.grid * 0.15 * (index % 3)
+                ).T
                 axes.plot(x, y, DASHES[index % 2], color=COLOURS[trail[0].role], linewidth=1.3)
-                axes.plot(x[0], y[0], "o", x[-1], y[-1], "s", color=COLOURS[trail[0].role], markersize=5, markeredgecolor="black")
+                axes.plot(
+                    x[0],
+                    y[0],
+                    "o",
+                    x[-1],
+                    y[-1],
+                    "s",
+                    color=COLOURS[trail[0].role],
+                    markersize=5,
+                    markeredgecolor="black",
+                )
         else:
             _draw_shapes(axes, episode.drawing(count - 1))
         axes.set_title(f"{_text(name)}\n{episode.frames[-1].number} steps", fontsize=9)
@@ -122,7 +158,9 @@ def _draw_shapes(axes: Axes, drawing: shapes.Drawing) -> None:
             axes.plot(*np.array(shape.points).reshape(-1, 2).T, color=colour, linewidth=1.2)
         elif isinstance(shape, shapes.Block):
             corner = shape.centre[0] - shape.width / 2, shape.centre[1] - shape.height / 2
-            patches.append(Rectangle(corner, shape.width, shape.height, color=colour, linewidth=0.3))
+            patches.append(
+                Rectangle(corner, shape.width, shape.height, color=colour, linewidth=0.3)
+            )
         elif isinstance(shape, shapes.Circle) and shape.role == "bad":
             axes.plot(*shape.centre, "x", color=colour, markersize=6, markeredgewidth=1.8)
         elif isinstance(shape, shapes.Circle):

@@ -31,29 +31,51 @@ Picture = tuple[str, str, Figure]  # A title, a caption and the figure.
 _saving = threading.Lock()
 
 
-def write_report(study: Study, path: Path, paper: Paper | None = None, verdicts: Reproduction | None = None) -> Path:
+def write_report(
+    study: Study, path: Path, paper: Paper | None = None, verdicts: Reproduction | None = None
+) -> Path:
     """Write the page, and each figure as PNG and PDF in a folder beside it."""
     variants = [variant for variant in study.variants if variant.runs]
     if not variants:
         raise InputError("There is no finished run to report on.")
     files, shown, notes = {}, [], list(study.summary()["notes"])
-    for title, caption, picture in _paper_figures(paper, study, notes) if paper else _usual_figures(variants, notes):
+    for title, caption, picture in (
+        _paper_figures(paper, study, notes) if paper else _usual_figures(variants, notes)
+    ):
         stem = f"{path.stem}-figures/{folders.slug(title.lower())}"
         files |= {f"{stem}.{kind}": _encoded(picture, kind) for kind in ("png", "pdf")}
-        shown.append({"title": title, "caption": caption, "png": base64.b64encode(files[f"{stem}.png"]).decode()})
+        shown.append(
+            {
+                "title": title,
+                "caption": caption,
+                "png": base64.b64encode(files[f"{stem}.png"]).decode(),
+            }
+        )
     single = all(len(variant.runs) == 1 for variant in variants)
-    template = jinja2.Template(Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True)
+    template = jinja2.Template(
+        Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True
+    )
     page = template.render(
-        title=f"Reproducing {paper.name}" if paper else variants[0].name if len(variants) == 1 else f"{len(study.variants)} variants",
+        title=f"Reproducing {paper.name}"
+        if paper
+        else variants[0].name
+        if len(variants) == 1
+        else f"{len(study.variants)} variants",
         citation=paper and paper.__doc__,
         claims=verdicts and verdicts.table(),
         rule=f"{RULE} {paper.caveat if paper else ''}",
         tables=[_single_runs(variants)] if single else tables(study.summary()),
         notes=notes,
         figures=shown,
-        failures=[(v.name, seed, error) for v in study.variants for seed, error in v.failures.items()],
+        failures=[
+            (v.name, seed, error) for v in study.variants for seed, error in v.failures.items()
+        ],
         configs={variant.name: to_toml(variant.config).decode() for variant in study.variants},
-        versions=dict.fromkeys(", ".join(map(" ".join, run.result["versions"].items())) for v in variants for run in v.runs),
+        versions=dict.fromkeys(
+            ", ".join(map(" ".join, run.result["versions"].items()))
+            for v in variants
+            for run in v.runs
+        ),
     )
     with folders.writing(path):
         folders.write_files(path.parent, files | {path.name: page.encode()})
@@ -73,21 +95,48 @@ def _single_runs(variants: Sequence[Variant]) -> Table:
         result = variant.runs[0].result
         metrics = ", ".join(f"{name} {figure(value)}" for name, value in result["metrics"].items())
         score = with_interval(result["test_score"], result["test_interval"])
-        rows.append([variant.name, score, amount(result["steps"]), duration(result["seconds"]), metrics])
-    return Table("Test score, with its 95% interval over episodes", ["Run", "Score", "Steps", "Time", "Metrics"], rows)
+        rows.append(
+            [variant.name, score, amount(result["steps"]), duration(result["seconds"]), metrics]
+        )
+    return Table(
+        "Test score, with its 95% interval over episodes",
+        ["Run", "Score", "Steps", "Time", "Metrics"],
+        rows,
+    )
 
 
 def _usual_figures(variants: list[Variant], notes: list[str]) -> Iterator[Picture]:
     best = sorted(variants, key=lambda variant: -np.median(variant.values()))
     if len(variants) > MOST_CURVES:
-        notes.append(f"Figures show the best variants only: {MOST_CURVES} as curves, and {MOST_ROWS} as rows.")
-    curves, rows = ([v for v in variants if any(v is b for b in best[:most])] for most in (MOST_CURVES, MOST_ROWS))
+        notes.append(
+            f"Figures show the best variants only: {MOST_CURVES} as curves, and {MOST_ROWS} as rows."
+        )
+    curves, rows = (
+        [v for v in variants if any(v is b for b in best[:most])]
+        for most in (MOST_CURVES, MOST_ROWS)
+    )
     for by in ("iteration", "steps"):
-        yield f"Validation score by {by}", BAND, figures.curves(curves, "validation_score", by, "Validation score, best so far")
-    yield "Training score by iteration", BAND, figures.curves(curves, "best_score", "iteration", "Best training score")
-    yield "Final test scores", DOTS, figures.distributions({v.name: v.values() for v in rows}, "Test score")
+        yield (
+            f"Validation score by {by}",
+            BAND,
+            figures.curves(curves, "validation_score", by, "Validation score, best so far"),
+        )
+    yield (
+        "Training score by iteration",
+        BAND,
+        figures.curves(curves, "best_score", "iteration", "Best training score"),
+    )
+    yield (
+        "Final test scores",
+        DOTS,
+        figures.distributions({v.name: v.values() for v in rows}, "Test score"),
+    )
     gaps = {v.name: v.values("train_score") - v.values() for v in rows}
-    yield "Gap between training and test", DOTS, figures.distributions(gaps, "Training score minus test score")
+    yield (
+        "Gap between training and test",
+        DOTS,
+        figures.distributions(gaps, "Training score minus test score"),
+    )
     if episodes := _episodes(curves[:MOST_PATHS], notes):
         yield "Trajectories", PATH, figures.paths(episodes)
 
@@ -97,9 +146,16 @@ def _paper_figures(paper: Paper, study: Study, notes: list[str]) -> Iterator[Pic
         if not (variants := [study[name] for name in wanted.variants if study[name].runs]):
             continue
         if wanted.kind == "curves":
-            yield wanted.title, BAND, figures.curves(variants, wanted.column, "iteration", wanted.label, wanted.sign)
+            yield (
+                wanted.title,
+                BAND,
+                figures.curves(variants, wanted.column, "iteration", wanted.label, wanted.sign),
+            )
         elif wanted.kind == "bars":
-            means = {v.name: wanted.sign * np.array([run.curve(wanted.column).mean() for run in v.runs]) for v in variants}
+            means = {
+                v.name: wanted.sign * np.array([run.curve(wanted.column).mean() for run in v.runs])
+                for v in variants
+            }
             yield wanted.title, DOTS, figures.distributions(means, wanted.label, bars=True)
         elif episodes := _episodes(variants, notes):
             yield wanted.title, PATH, figures.paths(episodes)

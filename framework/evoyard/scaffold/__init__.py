@@ -6,7 +6,7 @@ from pathlib import Path
 from string import Template
 
 from evoyard.errors import InputError
-from evoyard.registry import KINDS, Registry
+from evoyard.registry import KINDS, Registry, installed
 from evoyard.storage import folders
 
 TEMPLATES = Path(__file__).with_name("templates")
@@ -15,8 +15,10 @@ TEMPLATES = Path(__file__).with_name("templates")
 def write_package(kind: str, name: str, folder: Path) -> list[Path]:
     """Write an installable package with one working component, and return its files."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*([-_][A-Za-z0-9]+)*", name):
-        raise InputError(f"'{name}' cannot name a package. Use letters, digits and hyphens, such as my-{kind}.")
-    module, registry = f"evoyard_{name.lower().replace('-', '_')}", Registry()
+        raise InputError(
+            f"'{name}' cannot name a package. Use letters, digits and hyphens, such as my-{kind}."
+        )
+    module, registry = f"evoyard_{name.lower().replace('-', '_')}", installed()
     if find_spec(module) or any(name in registry.offers(other) for other in KINDS):
         raise InputError(f"Something installed is already called '{name}'. Choose another name.")
     if folder.exists():
@@ -30,6 +32,9 @@ def write_package(kind: str, name: str, folder: Path) -> list[Path]:
         f"{module}.py": kind,
         f"tests/test_{module}.py": "test",
     }
-    texts = {file: Template((TEMPLATES / f"{source}.txt").read_text("utf-8")) for file, source in sources.items()}
+    texts = {
+        file: Template((TEMPLATES / f"{source}.txt").read_text("utf-8"))
+        for file, source in sources.items()
+    }
     folders.create(folder, {file: text.substitute(words).encode() for file, text in texts.items()})
     return [folder / file for file in sources]

@@ -34,7 +34,9 @@ def reading(path: Path) -> Iterator[None]:
     except FileNotFoundError:
         raise InputError(f"There is no file {path}.") from None
     except Exception as error:
-        raise InputError(f"{path} is damaged, or is not Evoyard's ({type(error).__name__}).") from error
+        raise InputError(
+            f"{path} is damaged, or is not Evoyard's ({type(error).__name__})."
+        ) from error
 
 
 def check_format(path: Path, facts: dict[str, Any]) -> None:

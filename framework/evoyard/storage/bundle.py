@@ -64,7 +64,10 @@ class Bundle:
         group = with_helpers(file) if is_code else [file]
         folder, number = PurePath("plugins" if is_code else "data"), 1
         # Files from different folders may have the same name.
-        while any(self.originals.get((folder / f.relative_to(file.parent)).as_posix(), f) != f for f in group):
+        while any(
+            self.originals.get((folder / f.relative_to(file.parent)).as_posix(), f) != f
+            for f in group
+        ):
             number += 1
             folder = folder.with_name(f"{'plugins' if is_code else 'data'}{number}")
         for member in group:
@@ -87,7 +90,9 @@ def code_digests(config: Config) -> dict[str, str]:
             digests[f"the code of {part.kind} '{part.name}'"] = _digest(type(part), offer.installed)
         for reference in part.options().values():
             if isinstance(reference, CodeReference) and isinstance(reference.home, str):
-                digests[f"the code of {reference}"] = _digest(reference.target, reference.home != IN_MEMORY)
+                digests[f"the code of {reference}"] = _digest(
+                    reference.target, reference.home != IN_MEMORY
+                )
     return digests
 
 
@@ -95,7 +100,11 @@ def _digest(code: Any, installed: bool) -> str:
     file = getattr(inspect.getmodule(code), "__file__", None) if installed else None
     if file and file.endswith(".py") and Path(file).is_file():
         path = Path(file)
-        sources = sorted(path.parent.rglob("*.py")) if (path.parent / "__init__.py").exists() else with_helpers(path)
+        sources = (
+            sorted(path.parent.rglob("*.py"))
+            if (path.parent / "__init__.py").exists()
+            else with_helpers(path)
+        )
         return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
     reached = Fingerprint()
     if isinstance(code, type) and issubclass(code, Component):

@@ -13,20 +13,28 @@ from evoyard.storage.archive import read_archive, reading, write_archive
 from evoyard.training.progress import Candidate, Progress
 
 COUNTERS = ("iteration", "evaluations", "steps", "seconds", "barren")
-WHOLE_COLUMNS = [Record._fields.index(name) for name in ("iteration", "evaluations", "steps", "parameters")]
+WHOLE_COLUMNS = [
+    Record._fields.index(name) for name in ("iteration", "evaluations", "steps", "parameters")
+]
 
 
-def write_checkpoint(path: Path, progress: Progress, history: Sequence[Record], provenance: dict[str, Any]) -> None:
+def write_checkpoint(
+    path: Path, progress: Progress, history: Sequence[Record], provenance: dict[str, Any]
+) -> None:
     """Store progress, with a note of the settings and code that made it."""
     candidates = {f"contender{n}": c for n, c in enumerate(progress.contenders)}
     if progress.champion:
         candidates["champion"] = progress.champion
     groups = {"optimizer": progress.optimizer, "setup": progress.setup}
     groups |= {name: vars(candidate.parameters) for name, candidate in candidates.items()}
-    arrays = {f"{group}.{name}": value for group, held in groups.items() for name, value in held.items()}
+    arrays = {
+        f"{group}.{name}": value for group, held in groups.items() for name, value in held.items()
+    }
     facts = {
         **{name: getattr(progress, name) for name in COUNTERS},
-        "candidates": {n: [c.iteration, c.train_score, c.validation_score] for n, c in candidates.items()},
+        "candidates": {
+            n: [c.iteration, c.train_score, c.validation_score] for n, c in candidates.items()
+        },
         "provenance": provenance,
     }
     write_archive(path, "checkpoint", facts, {**arrays, "history": np.array(history, float)})
@@ -40,7 +48,9 @@ def read_checkpoint(path: Path) -> tuple[Progress, list[Record], dict[str, Any]]
         return {k.partition(".")[2]: v for k, v in arrays.items() if k.startswith(f"{prefix}.")}
 
     with reading(path):
-        candidates = {n: Candidate(Parameters(**group(n)), *rest) for n, rest in facts["candidates"].items()}
+        candidates = {
+            n: Candidate(Parameters(**group(n)), *rest) for n, rest in facts["candidates"].items()
+        }
         champion = candidates.pop("champion", None)
         progress = Progress(
             group("optimizer"),

@@ -91,4 +91,6 @@ def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise EvoyardError(f"Cannot write {path}: {error.strerror}. What it held is intact.") from error
+        raise EvoyardError(
+            f"Cannot write {path}: {error.strerror}. What it held is intact."
+        ) from error

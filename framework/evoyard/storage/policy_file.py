@@ -41,10 +41,15 @@ def read_policy(path: Path, registry: Registry, advice: str = "") -> Policy:
         draft, parts = Draft(), []
         for kind in ("controller", "head"):
             if (name := facts[kind]["name"]) not in registry.offers(kind):
-                raise InputError(f"{path} needs the {kind} '{name}', which is not installed.{advice}")
+                raise InputError(
+                    f"{path} needs the {kind} '{name}', which is not installed.{advice}"
+                )
             draft.origins[kind,] = Origin(str(path), path.parent)
             parts.append(component(kind, facts[kind], draft, (kind,), registry))
-        observations, actions = spaces.restore(facts["observations"]), spaces.restore(facts["actions"])
+        observations, actions = (
+            spaces.restore(facts["observations"]),
+            spaces.restore(facts["actions"]),
+        )
         scaling = Scaling(arrays["shift"].astype(np.float32), arrays["gain"].astype(np.float32))
         brain = Brain(parts[0], parts[1], observations, actions, facts["agents"], scaling)
         fits = brain.growth[0] <= values.sizes.min() <= values.weights.shape[1] <= brain.capacity

@@ -25,7 +25,11 @@ from evoyard.training.progress import Progress
 from evoyard.training.result import Result
 
 CONFIG, HISTORY, CHECKPOINT, POLICY, RESULT = (
-    "config.toml", "history.csv", "checkpoint.npz", "policy.npz", "result.json"
+    "config.toml",
+    "history.csv",
+    "checkpoint.npz",
+    "policy.npz",
+    "result.json",
 )
 FREE_TO_CHANGE = ("budget", "reporters", "format")
 
@@ -76,7 +80,9 @@ class RunFolder:
             for name, original in originals.items():
                 file = Path(os.path.normpath(self.path / original))
                 if file.is_file() and _sha256(file.read_bytes()) != facts.get(name):
-                    notes.append(f"{file} has changed. The run goes on with its own copy, {self.path / name}.")
+                    notes.append(
+                        f"{file} has changed. The run goes on with its own copy, {self.path / name}."
+                    )
         return notes
 
     def rewrite_budget(self, config: Config) -> None:
@@ -90,7 +96,9 @@ class RunFolder:
         """Return the progress and the history that `reopen` found."""
         return self._saved
 
-    def write_checkpoint(self, progress: Progress, history: Sequence[Record], policy: Policy | None) -> None:
+    def write_checkpoint(
+        self, progress: Progress, history: Sequence[Record], policy: Policy | None
+    ) -> None:
         """Save progress."""
         with folders.writing(self.path):
             write_checkpoint(self.path / CHECKPOINT, progress, history, self._provenance)
@@ -118,12 +126,20 @@ class RunFolder:
         """Return result.json, with NaN for the scores that were not finite."""
         summary = read_json(self.path / RESULT)
         with reading(self.path / RESULT):
-            summary["test_interval"] = tuple(math.nan if x is None else x for x in summary["test_interval"])
-            return summary | {k: math.nan for k in ("test_score", "train_score") if summary[k] is None}
+            summary["test_interval"] = tuple(
+                math.nan if x is None else x for x in summary["test_interval"]
+            )
+            return summary | {
+                k: math.nan for k in ("test_score", "train_score") if summary[k] is None
+            }
 
     def read_result(self, registry: Registry) -> Result:
         """Return a finished run."""
-        summary, history, policy = self.read_summary(), self.read_history(), self.read_policy(registry)
+        summary, history, policy = (
+            self.read_summary(),
+            self.read_history(),
+            self.read_policy(registry),
+        )
         with reading(self.path / RESULT):
             return Result(**summary, history=history, policy=policy, folder=self.path)
 

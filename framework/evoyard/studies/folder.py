@@ -26,10 +26,18 @@ class StudyFolder:
         self.path, self.facts = path, read_json(path / MARKER)
 
     @classmethod
-    def create(cls, path: Path, plan: Plan, configs: dict[str, Config], bundle: Bundle, paper: str | None) -> "StudyFolder":
+    def create(
+        cls, path: Path, plan: Plan, configs: dict[str, Config], bundle: Bundle, paper: str | None
+    ) -> "StudyFolder":
         """Make the folder of a new study."""
-        facts = {"format": FORMAT, "paper": paper, "variants": {name: provenance(c) for name, c in configs.items()}}
-        folders.create(path, bundle.files | {CONFIG: to_toml(plan.table()), MARKER: json.dumps(facts).encode()})
+        facts = {
+            "format": FORMAT,
+            "paper": paper,
+            "variants": {name: provenance(c) for name, c in configs.items()},
+        }
+        folders.create(
+            path, bundle.files | {CONFIG: to_toml(plan.table()), MARKER: json.dumps(facts).encode()}
+        )
         return cls(path)
 
     def draft(self) -> Draft:
@@ -45,7 +53,9 @@ class StudyFolder:
         with reading(self.path / MARKER):
             stored = {name: dict(facts) for name, facts in self.facts["variants"].items()}
         if list(stored) != list(configs):
-            raise InputError(f"Cannot resume {self.path}: its variants have been edited. Start a new study.")
+            raise InputError(
+                f"Cannot resume {self.path}: its variants have been edited. Start a new study."
+            )
         for name, facts in stored.items():
             refuse_changes(self.path, facts, provenance(configs[name]))
 
@@ -66,7 +76,9 @@ class StudyFolder:
             if message is None:
                 (self.path / f"{job.place}.error.txt").unlink(missing_ok=True)
             else:
-                folders.write_files(self.path, {f"{job.place}.error.txt": message.encode(errors="replace")})
+                folders.write_files(
+                    self.path, {f"{job.place}.error.txt": message.encode(errors="replace")}
+                )
 
     def read(self) -> Study:
         """Return the runs that have ended so far."""

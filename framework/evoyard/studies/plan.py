@@ -28,8 +28,12 @@ class StudyOptions(Options):
     vary: dict[str, Any] = option({}, "Lists of values by key. Their product gives the variants.")
     variants: dict[str, dict[str, Any]] = option({}, "Changes by name, each crossed with `vary`.")
     cycle: dict[str, Any] = option({}, "Lists of values that a variant's seeds take in turn.")
-    target: float | None = option(None, "A score to count steps to. By default the task's `solved`.")
-    level: float = option(0.05, "The chance of claiming any difference that is not there.", gt=0, lt=0.5)
+    target: float | None = option(
+        None, "A score to count steps to. By default the task's `solved`."
+    )
+    level: float = option(
+        0.05, "The chance of claiming any difference that is not there.", gt=0, lt=0.5
+    )
 
 
 @dataclass(frozen=True)
@@ -53,8 +57,18 @@ class Plan:
         for number in range(self.options.seeds):
             for index, (name, variant) in enumerate(self.options.variants.items(), 1):
                 draft = Draft()
-                draft.merge({key: value for key, value in variant.items() if key not in (CYCLE, "plugins")}, Origin(name))
-                turn = {key: values[number % len(values)] for key, values in flatten(variant.get(CYCLE, {}))} if variant.get(CYCLE) else {}
+                draft.merge(
+                    {key: value for key, value in variant.items() if key not in (CYCLE, "plugins")},
+                    Origin(name),
+                )
+                turn = (
+                    {
+                        key: values[number % len(values)]
+                        for key, values in flatten(variant.get(CYCLE, {}))
+                    }
+                    if variant.get(CYCLE)
+                    else {}
+                )
                 seed = variant["seed"] + number
                 draft.merge({**turn, "seed": seed}, Origin(name))
                 table = draft.data | {"plugins": variant["plugins"]}
@@ -62,13 +76,18 @@ class Plan:
 
     def table(self) -> dict[str, Any]:
         """Return the study's config.toml."""
-        return {"format": FORMAT, "study": self.options.model_dump(exclude_none=True, exclude={"vary", CYCLE})}
+        return {
+            "format": FORMAT,
+            "study": self.options.model_dump(exclude_none=True, exclude={"vary", CYCLE}),
+        }
 
 
 def read_options(draft: Draft) -> StudyOptions:
     """Validate a draft's `[study]`, and refuse one that is too large before making any of it."""
     options = validate(StudyOptions, draft.data.get("study", {}), draft, ("study",))
-    count = max(1, len(options.variants)) * math.prod(map(len, _lists(draft, "vary", options.vary).values()))
+    count = max(1, len(options.variants)) * math.prod(
+        map(len, _lists(draft, "vary", options.vary).values())
+    )
     if count > MOST_VARIANTS or count * options.seeds > MOST_RUNS:
         raise draft.refusal(
             ("study",),
@@ -84,11 +103,18 @@ def make_plan(draft: Draft, with_defaults: bool = True) -> tuple[Plan, dict[str,
     vary, bundle = _lists(draft, "vary", options.vary), Bundle()
     configs: dict[str, Config] = {}
     tables = {}
-    for (title, changes), values in itertools.product((options.variants or {"": {}}).items(), itertools.product(*vary.values())):
+    for (title, changes), values in itertools.product(
+        (options.variants or {"": {}}).items(), itertools.product(*vary.values())
+    ):
         chosen = dict(zip(vary, values, strict=True))
-        name = ", ".join(filter(None, [title, *(_label(key, value) for key, value in chosen.items())]))
+        name = ", ".join(
+            filter(None, [title, *(_label(key, value) for key, value in chosen.items())])
+        )
         variant, place = draft.copy(), Origin(f"{origin.label}, variant '{name}'", origin.folder)
-        variant.merge({key: value for key, value in changes.items() if key != CYCLE} | {"reporters": []}, place)
+        variant.merge(
+            {key: value for key, value in changes.items() if key != CYCLE} | {"reporters": []},
+            place,
+        )
         # A component is swapped before its options are set, whatever the order of the keys.
         for key in sorted(chosen, key=lambda key: key.removesuffix(".name").count(".")):
             variant.merge({key: chosen[key]}, place)
@@ -101,15 +127,26 @@ def make_plan(draft: Draft, with_defaults: bool = True) -> tuple[Plan, dict[str,
         name = name or config.title
         if name in configs:
             raise draft.refusal(("study", "vary"), f"the variant '{name}' comes twice.")
-        configs[name], tables[name] = config, bundle.table(config) | ({CYCLE: cycle} if cycle else {})
+        configs[name], tables[name] = (
+            config,
+            bundle.table(config) | ({CYCLE: cycle} if cycle else {}),
+        )
     thresholds = {config.task.solved for config in configs.values()}
     target = thresholds.pop() if options.target is None and len(thresholds) == 1 else options.target
-    return Plan(StudyOptions(seeds=options.seeds, variants=tables, target=target, level=options.level)), configs, bundle
+    return (
+        Plan(
+            StudyOptions(seeds=options.seeds, variants=tables, target=target, level=options.level)
+        ),
+        configs,
+        bundle,
+    )
 
 
 def in_memory(config: Config) -> list[Any]:
     """List the classes and functions of a config that no file holds."""
-    references = [value for value in config.task.options().values() if isinstance(value, CodeReference)]
+    references = [
+        value for value in config.task.options().values() if isinstance(value, CodeReference)
+    ]
     return [
         *(plugin for plugin in config.plugins if not isinstance(plugin, Path)),
         *(reference.target for reference in references if reference.home == IN_MEMORY),
@@ -120,14 +157,18 @@ def _lists(draft: Draft, key: str, table: Mapping[str, Any]) -> dict[str, list[A
     lists = dict(flatten(table))
     for name, values in lists.items():
         if not isinstance(values, list | tuple | range) or not values:
-            raise InputError(f"{draft.origin('study').label}: study.{key}.{name}: expected a list of values, not {values!r}.")
+            raise InputError(
+                f"{draft.origin('study').label}: study.{key}.{name}: expected a list of values, not {values!r}."
+            )
     return {name: list(values[: MOST_RUNS + 1]) for name, values in lists.items()}
 
 
 def _label(key: str, value: Any) -> str:
     """Name a value briefly: a component by its name, and anything else with its key."""
     if isinstance(value, Component):
-        value = {"name": value.name} | {name: getattr(value, name) for name in value.model_fields_set}
+        value = {"name": value.name} | {
+            name: getattr(value, name) for name in value.model_fields_set
+        }
     if isinstance(value, Mapping) and value:
         return " ".join(_label(f"{key}.{inner}", item) for inner, item in flatten(value))
     text = str(getattr(value, "name", getattr(value, "__name__", value)))

@@ -24,9 +24,17 @@ class Run:
     @classmethod
     def read(cls, folder: Path) -> "Run":
         """Read a run's folder, without running any of its code."""
-        result, (_, arrays) = RunFolder(folder).read_summary(), read_archive(folder / CHECKPOINT, "checkpoint")
+        result, (_, arrays) = (
+            RunFolder(folder).read_summary(),
+            read_archive(folder / CHECKPOINT, "checkpoint"),
+        )
         with reading(folder / CHECKPOINT):
-            return cls(result["seed"], result, dict(zip(Record._fields, arrays["history"].T, strict=True)), folder)
+            return cls(
+                result["seed"],
+                result,
+                dict(zip(Record._fields, arrays["history"].T, strict=True)),
+                folder,
+            )
 
     def curve(self, column: str) -> Array:
         """Return a column. For validation, it is the best so far: that of the saved policy."""
@@ -57,7 +65,9 @@ class Variant:
     def mean_curve(self, points: int) -> Array:
         """Return the mean training score at evenly spaced shares of the runs."""
         shares = [np.array_split(run.history["best_score"], points) for run in self.runs]
-        means = np.ma.masked_invalid([[part.mean() if len(part) else np.nan for part in run] for run in shares])
+        means = np.ma.masked_invalid(
+            [[part.mean() if len(part) else np.nan for part in run] for run in shares]
+        )
         return means.mean(axis=0).compressed() if self.runs else np.zeros(0)
 
 
@@ -95,8 +105,15 @@ class Study:
         rows = []
         for variant in self.variants:
             for run in variant.runs:
-                figures = {k: v for k, v in run.result.items() if not isinstance(v, dict | tuple) and k != "format"}
+                figures = {
+                    k: v
+                    for k, v in run.result.items()
+                    if not isinstance(v, dict | tuple) and k != "format"
+                }
                 metrics = {f"metric_{name}": value for name, value in run.result["metrics"].items()}
                 rows.append({"variant": variant.name, "seed": run.seed, **figures, **metrics})
-            rows += [{"variant": variant.name, "seed": seed, "error": error} for seed, error in variant.failures.items()]
+            rows += [
+                {"variant": variant.name, "seed": seed, "error": error}
+                for seed, error in variant.failures.items()
+            ]
         return rows

@@ -85,7 +85,9 @@ def run_jobs(
 def _failure(error: BaseException | None) -> str | None:
     if isinstance(error, WorkerLostError):
         return f"The run {error}"
-    return None if error is None else str(error) if isinstance(error, EvoyardError) else explain(error)
+    return (
+        None if error is None else str(error) if isinstance(error, EvoyardError) else explain(error)
+    )
 
 
 def _receive(path: Path, files: Files) -> None:
@@ -99,5 +101,7 @@ def _receive(path: Path, files: Files) -> None:
 
 
 def _files_in(folder: Path, pattern: str) -> Files:
-    files = (file for file in folder.glob(pattern) if file.is_file() and not file.name.startswith("."))
+    files = (
+        file for file in folder.glob(pattern) if file.is_file() and not file.name.startswith(".")
+    )
     return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}

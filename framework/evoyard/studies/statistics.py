@@ -41,7 +41,9 @@ def interval(statistic: Callable[..., Any], *samples: Array) -> tuple[float, flo
     # Resampling the runs' numbers lets a sample have several rows for each run.
     found = stats.bootstrap(
         [np.arange(sample.shape[-1]) for sample in samples],
-        lambda *picks, axis: statistic(*(s[..., p] for s, p in zip(samples, picks, strict=True)), axis=-1),
+        lambda *picks, axis: statistic(
+            *(s[..., p] for s, p in zip(samples, picks, strict=True)), axis=-1
+        ),
         n_resamples=RESAMPLES,
         batch=max(1, 2**21 // max(sample.size for sample in samples)),
         confidence_level=level,
@@ -56,7 +58,9 @@ def holm(p_values: Sequence[float]) -> list[float]:
     """Correct p-values so that the chance of any false claim stays within the level."""
     order = np.argsort(p_values)
     corrected = np.empty(len(order))
-    corrected[order] = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
+    corrected[order] = np.maximum.accumulate(
+        np.array(p_values)[order] * np.arange(len(order), 0, -1)
+    )
     return np.minimum(corrected, 1).tolist()
 
 
@@ -69,32 +73,49 @@ def compare(scores: dict[str, Array], level: float) -> list[dict[str, Any]]:
         best = max(names, key=lambda name: np.median(scores[name]))
         pairs = [(best, name) for name in names if name != best]
     tests = [stats.mannwhitneyu(scores[first], scores[second]) for first, second in pairs]
-    p_values = holm([*np.nan_to_num([test.pvalue for test in tests], nan=1), *[1.0] * (family - len(pairs))])
+    p_values = holm(
+        [*np.nan_to_num([test.pvalue for test in tests], nan=1), *[1.0] * (family - len(pairs))]
+    )
     comparisons = []
     for (first, second), test, p in zip(pairs, tests, p_values, strict=False):
         chance = float(test.statistic) / (len(scores[first]) * len(scores[second]))
-        comparisons.append({
-            "first": first,
-            "second": second,
-            "median_difference": float(np.median(scores[first]) - np.median(scores[second])),
-            "chance_first_wins": chance,
-            "p": p,
-            "verdict": f"{first if chance > 0.5 else second} is better" if p < level else NO_DIFFERENCE,
-        })
+        comparisons.append(
+            {
+                "first": first,
+                "second": second,
+                "median_difference": float(np.median(scores[first]) - np.median(scores[second])),
+                "chance_first_wins": chance,
+                "p": p,
+                "verdict": f"{first if chance > 0.5 else second} is better"
+                if p < level
+                else NO_DIFFERENCE,
+            }
+        )
     return comparisons
 
 
 def summarize(study: "Study") -> dict[str, Any]:
     """Return the statistics of a study's test scores."""
     scores = {v.name: v.values()[np.isfinite(v.values())] for v in study.variants}
-    variants = [_describe(variant, scores[variant.name], study.target) for variant in study.variants]
+    variants = [
+        _describe(variant, scores[variant.name], study.target) for variant in study.variants
+    ]
     steps = [variant["steps"] for variant in variants if variant["runs"]]
     notes = []
     if steps and max(steps) > UNEQUAL_STEPS * min(steps):
-        notes.append("The variants took different numbers of steps. Set budget.steps to compare them at equal cost.")
+        notes.append(
+            "The variants took different numbers of steps. Set budget.steps to compare them at equal cost."
+        )
     if any(variant["failed"] for variant in variants):
-        notes.append("Runs that failed, or whose test score is not finite, are left out of the statistics.")
-    summary = {"seeds": study.seeds, "target": study.target, "level": study.level, "variants": variants}
+        notes.append(
+            "Runs that failed, or whose test score is not finite, are left out of the statistics."
+        )
+    summary = {
+        "seeds": study.seeds,
+        "target": study.target,
+        "level": study.level,
+        "variants": variants,
+    }
     return as_json({**summary, "comparisons": compare(scores, study.level), "notes": notes})
 
 

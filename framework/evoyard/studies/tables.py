@@ -42,7 +42,9 @@ def with_interval(value: float | None, ends: Any) -> str:
     return figure(value) + ("" if None in ends else f" [{figure(ends[0])}, {figure(ends[1])}]")
 
 
-def tables(summary: dict[str, Any], estimates: Iterable[str] = ("mean", "median", "iqm")) -> list[Table]:
+def tables(
+    summary: dict[str, Any], estimates: Iterable[str] = ("mean", "median", "iqm")
+) -> list[Table]:
     """Return the tables that have any rows."""
     variants, estimates = summary["variants"], list(estimates)
 
@@ -51,7 +53,12 @@ def tables(summary: dict[str, Any], estimates: Iterable[str] = ("mean", "median"
 
     scores = Table(
         "Test score, with 95% intervals",
-        ["Variant", "Runs", "Steps", *(name.upper() if name == "iqm" else name.title() for name in estimates)],
+        [
+            "Variant",
+            "Runs",
+            "Steps",
+            *(name.upper() if name == "iqm" else name.title() for name in estimates),
+        ],
         [
             [
                 v["name"],
@@ -66,7 +73,12 @@ def tables(summary: dict[str, Any], estimates: Iterable[str] = ("mean", "median"
         f"Steps to a validation score of {figure(summary['target'])}",
         ["Variant", "Reached", "Median", "Expected"],
         [
-            [v["name"], f"{t['reached']} of {t['reached'] + t['never']}", steps(t["median_steps"]), steps(t["expected_steps"])]
+            [
+                v["name"],
+                f"{t['reached']} of {t['reached'] + t['never']}",
+                steps(t["median_steps"]),
+                steps(t["expected_steps"]),
+            ]
             for v in variants
             if (t := v.get("to_target"))
         ],
@@ -75,7 +87,14 @@ def tables(summary: dict[str, Any], estimates: Iterable[str] = ("mean", "median"
         f"Comparisons (Mann-Whitney, Holm-corrected, level {summary['level']:g})",
         ["First", "Second", "Median gap", "P(first wins)", "p", "Verdict"],
         [
-            [c["first"], c["second"], figure(c["median_difference"]), f"{c['chance_first_wins']:.2f}", f"{c['p']:.2g}", c["verdict"]]
+            [
+                c["first"],
+                c["second"],
+                figure(c["median_difference"]),
+                f"{c['chance_first_wins']:.2f}",
+                f"{c['p']:.2g}",
+                c["verdict"],
+            ]
             for c in summary["comparisons"]
         ],
     )
@@ -86,7 +105,10 @@ def markdown_table(table: Table) -> str:
     """Write one table."""
 
     def line(cells: list[str]) -> str:
-        escaped = (re.sub(r"([\\`*_<>|~$&]|\](?=[(\[]))", r"\\\1", " ".join(cell.split())) for cell in cells)
+        escaped = (
+            re.sub(r"([\\`*_<>|~$&]|\](?=[(\[]))", r"\\\1", " ".join(cell.split()))
+            for cell in cells
+        )
         return f"| {' | '.join(escaped)} |\n"
 
     return "".join(map(line, [table.header, ["---"] * len(table.header), *table.rows]))
@@ -132,11 +154,16 @@ def history_csv(study: "Study") -> bytes:
         for variant in study.variants:
             for run in variant.runs:
                 columns = (
-                    values.astype(int) if Record.__annotations__[name] is int else np.where(np.isnan(values), None, values)  # type: ignore[call-overload]
+                    values.astype(int)
+                    if Record.__annotations__[name] is int
+                    else np.where(np.isnan(values), None, values)  # type: ignore[call-overload]
                     for name, values in run.history.items()
                 )
                 labels = _inert(variant.name), run.seed
-                yield from (labels + row for row in zip(*(column.tolist() for column in columns), strict=True))
+                yield from (
+                    labels + row
+                    for row in zip(*(column.tolist() for column in columns), strict=True)
+                )
 
     return to_csv(("variant", "seed", *Record._fields), rows())
 

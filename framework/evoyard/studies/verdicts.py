@@ -25,17 +25,23 @@ def judge(claim: Claim) -> dict[str, Any]:
     if claim.at_least <= low and high <= claim.at_most:
         verdict = "reproduced"
     else:
-        verdict = "not reproduced" if high < claim.at_least or low > claim.at_most else "inconclusive"
+        verdict = (
+            "not reproduced" if high < claim.at_least or low > claim.at_most else "inconclusive"
+        )
     limits = {"at least": claim.at_least, "at most": claim.at_most}
-    return as_json({
-        "claim": claim.claim,
-        "paper": claim.paper,
-        "measure": claim.measure,
-        "needs": " and ".join(f"{words} {limit:g}" for words, limit in limits.items() if math.isfinite(limit)),
-        "measured": measured,
-        "interval": (low, high),
-        "verdict": verdict,
-    })
+    return as_json(
+        {
+            "claim": claim.claim,
+            "paper": claim.paper,
+            "measure": claim.measure,
+            "needs": " and ".join(
+                f"{words} {limit:g}" for words, limit in limits.items() if math.isfinite(limit)
+            ),
+            "measured": measured,
+            "interval": (low, high),
+            "verdict": verdict,
+        }
+    )
 
 
 @dataclass(frozen=True)
@@ -50,13 +56,28 @@ class Reproduction:
 
     def summary(self) -> dict[str, Any]:
         """Return what claims.json holds."""
-        facts = {"paper": self.paper, "seeds": self.study.seeds, "rule": RULE, "caveat": self.caveat}
+        facts = {
+            "paper": self.paper,
+            "seeds": self.study.seeds,
+            "rule": RULE,
+            "caveat": self.caveat,
+        }
         return {**facts, "claims": self.claims, "variants": self.study.summary()["variants"]}
 
     def table(self) -> Table:
         """Return the verdicts as a table."""
         rows = [
-            [c["claim"], c["paper"], f"{c['measure']}: {with_interval(c['measured'], c['interval'])}", c["needs"], c["verdict"]]
+            [
+                c["claim"],
+                c["paper"],
+                f"{c['measure']}: {with_interval(c['measured'], c['interval'])}",
+                c["needs"],
+                c["verdict"],
+            ]
             for c in self.claims
         ]
-        return Table(f"Claims, over {self.study.seeds} seeds", ["Claim", "Paper", "Ours", "Needs", "Verdict"], rows)
+        return Table(
+            f"Claims, over {self.study.seeds} seeds",
+            ["Claim", "Paper", "Ours", "Needs", "Verdict"],
+            rows,
+        )

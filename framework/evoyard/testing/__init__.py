@@ -30,14 +30,28 @@ def check(target: Any, /, **options: Any) -> list[Report]:
         target = type(target)
     is_file = isinstance(target, Path) or (isinstance(target, str) and target.endswith(".py"))
     draft = Draft()
-    draft.merge({"plugins": [target] if is_file or isinstance(target, type) else []}, Origin("check"))
+    draft.merge(
+        {"plugins": [target] if is_file or isinstance(target, type) else []}, Origin("check")
+    )
     plugins = draft.data["plugins"]
     registry = Registry(plugins)
-    offers = [(kind, name, offer) for kind in KINDS for name, offer in registry.offers(kind).items()]
-    chosen = [(kind, name) for kind, name, offer in offers if (not offer.installed or offer.value is target if plugins else name == target)]
+    offers = [
+        (kind, name, offer) for kind in KINDS for name, offer in registry.offers(kind).items()
+    ]
+    chosen = [
+        (kind, name)
+        for kind, name, offer in offers
+        if (not offer.installed or offer.value is target if plugins else name == target)
+    ]
     if not chosen:
-        hint = "It defines no component." if plugins else suggest(target, [name for _, name, _ in offers])
-        raise InputError("\n".join([f"There is nothing to check in '{target}'. {hint}", *registry.problems]))
+        hint = (
+            "It defines no component."
+            if plugins
+            else suggest(target, [name for _, name, _ in offers])
+        )
+        raise InputError(
+            "\n".join([f"There is nothing to check in '{target}'. {hint}", *registry.problems])
+        )
     reports = []
     for kind, name in chosen:
         table = {"name": name, **options}

@@ -29,12 +29,21 @@ class Bench:
         config, self.rng = resolve(Draft.read(subject.config(Cue, Climb))), np.random.default_rng(0)
         assert config.head
         self.controller = subject.component
-        self.brain = Brain(self.controller, config.head, Box(-1, 1, INPUTS), Discrete(OUTPUTS), 1, Scaling.none(INPUTS))
+        self.brain = Brain(
+            self.controller,
+            config.head,
+            Box(-1, 1, INPUTS),
+            Discrete(OUTPUTS),
+            1,
+            Scaling.none(INPUTS),
+        )
         self.stores = [np.zeros(size) for size in self.brain.stores.sizes]
         self.stores[WEIGHTS][:] = self.rng.normal(0, 0.5, self.brain.capacity).astype(np.float32)
         self.stores[KEPT][:] = self.brain.stores.kept(1)[0]
         self.net = carve(self.brain.stores.plan, *self.stores)
-        self.observations = self.rng.uniform(-1, 1, (STEPS, INPUTS)).astype(np.float32).astype(float)
+        self.observations = (
+            self.rng.uniform(-1, 1, (STEPS, INPUTS)).astype(np.float32).astype(float)
+        )
         rows = [self.controller.grow(self.net, observation) for observation in self.observations]
         self.size = min(self.brain.capacity, self.brain.growth[0] + self.brain.growth[1] * rows[-1])
 
@@ -62,23 +71,43 @@ def checks(subject: Subject) -> Iterator[Check]:
     yield "carries nothing between episodes", lambda: _forgets(Bench(subject))
     yield "compiles, and agrees with plain Python", lambda: _compiles(Bench(subject))
     if subject.component.implements("gradient"):
-        yield "has the gradient that finite differences give", lambda: _differentiates(Bench(subject))
-    yield "learns an easy task", lambda: runs.learns(config, 30, "Let the outputs depend on the observation and on the weights")
+        yield (
+            "has the gradient that finite differences give",
+            lambda: _differentiates(Bench(subject)),
+        )
+    yield (
+        "learns an easy task",
+        lambda: runs.learns(
+            config, 30, "Let the outputs depend on the observation and on the weights"
+        ),
+    )
     yield "trains repeatably, and resumes exactly", lambda: runs.repeats_and_resumes(config)
     yield "speed", lambda: runs.speed(config, ("forward",))
 
 
 def _fills(bench: Bench) -> None:
-    require(np.isfinite(bench.episode()).all(), "an output is left unset, or is not finite. Assign to each of `outputs` in `forward`")
+    require(
+        np.isfinite(bench.episode()).all(),
+        "an output is left unset, or is not finite. Assign to each of `outputs` in `forward`",
+    )
 
 
 def _forgets(bench: Bench) -> None:
     before = [bench.stores[store].copy() for store in (WEIGHTS, KEPT)]
     clean = bench.episode()
-    unchanged = all(np.array_equal(bench.stores[store], old) for store, old in zip((WEIGHTS, KEPT), before, strict=True))
+    unchanged = all(
+        np.array_equal(bench.stores[store], old)
+        for store, old in zip((WEIGHTS, KEPT), before, strict=True)
+    )
     require(unchanged, "`forward` changes Weights or Kept arrays, which episodes share. Use Memory")
-    require(np.array_equal(clean, bench.episode()), "one episode gave two results. Keep what changes in Memory")
-    require(np.array_equal(clean, bench.episode(litter=7.0)), "`forward` reads Scratch before writing it. Use Memory, or clear it first")
+    require(
+        np.array_equal(clean, bench.episode()),
+        "one episode gave two results. Keep what changes in Memory",
+    )
+    require(
+        np.array_equal(clean, bench.episode(litter=7.0)),
+        "`forward` reads Scratch before writing it. Use Memory, or clear it first",
+    )
 
 
 def _compiles(bench: Bench) -> None:
@@ -89,12 +118,19 @@ def _compiles(bench: Bench) -> None:
         wiring.observation[:, 0] = observation
         mind.decide(0, 0)
         found = mind.network.outputs[:, 0]
-        require(np.allclose(found, expected, 1e-3, 1e-3), f"compiled, it gives {found}, not {expected}. Check for an index past an array's end")
+        require(
+            np.allclose(found, expected, 1e-3, 1e-3),
+            f"compiled, it gives {found}, not {expected}. Check for an index past an array's end",
+        )
 
 
 def _differentiates(bench: Bench) -> Any:
     bench.episode()
-    weights, memory, observation = bench.stores[WEIGHTS], bench.stores[MEMORY], bench.observations[0]
+    weights, memory, observation = (
+        bench.stores[WEIGHTS],
+        bench.stores[MEMORY],
+        bench.observations[0],
+    )
     remembered, signal = memory.copy(), bench.rng.normal(size=OUTPUTS)
 
     def value() -> float:
@@ -105,16 +141,25 @@ def _differentiates(bench: Bench) -> Any:
     value()
     given = np.ones_like(weights)  # A gradient is added to what is there.
     with blaming(bench.controller.label):
-        bench.controller.gradient(bench.net, observation, signal, carve(bench.brain.stores.weights_plan, given))
+        bench.controller.gradient(
+            bench.net, observation, signal, carve(bench.brain.stores.weights_plan, given)
+        )
     given -= 1
-    order = np.argsort(bench.rng.random(bench.size) - (given[: bench.size] != 0) * (bench.rng.random(bench.size) < 0.5))
+    order = np.argsort(
+        bench.rng.random(bench.size)
+        - (given[: bench.size] != 0) * (bench.rng.random(bench.size) < 0.5)
+    )
     for index in order[:MOST_NUDGED]:
         weights[index] += NUDGE
         above = value()
         weights[index] -= 2 * NUDGE
         expected = (above - value()) / (2 * NUDGE)
         weights[index] += NUDGE
-        name = next(n for n, _, r in bench.brain.stores.placed if r.store == WEIGHTS and index < r.start + r.size)
+        name = next(
+            n
+            for n, _, r in bench.brain.stores.placed
+            if r.store == WEIGHTS and index < r.start + r.size
+        )
         require(
             abs(given[index] - expected) <= 1e-4 * (1 + abs(expected)),
             f"for a weight in `{name}`, `gradient` adds {given[index]:.4g} where it should add {expected:.4g}",

@@ -34,7 +34,12 @@ class Subject:
         short = {
             "plugins": self.plugins,
             "reporters": [],
-            "evaluation": {"episodes": 8, "validation_episodes": 8, "test_episodes": 200, "validate_every": 2},
+            "evaluation": {
+                "episodes": 8,
+                "validation_episodes": 8,
+                "test_episodes": 200,
+                "validate_every": 2,
+            },
             "budget": {"iterations": 5},
         }
         config = short | {partner.kind: partner for partner in partners}
@@ -72,10 +77,16 @@ class Report:
             try:
                 remark = function()
             except Exception as error:
-                detail = str(error) if isinstance(error, FaultError | EvoyardError) else f"it raised {explain(error)}"
+                detail = (
+                    str(error)
+                    if isinstance(error, FaultError | EvoyardError)
+                    else f"it raised {explain(error)}"
+                )
                 findings.append(Finding(title, "failed", detail))
                 break
-            findings.append(Finding(title, "note" if isinstance(remark, Note) else "passed", remark or ""))
+            findings.append(
+                Finding(title, "note" if isinstance(remark, Note) else "passed", remark or "")
+            )
         return cls(subject.component.kind, subject.component.name, findings)
 
     @property

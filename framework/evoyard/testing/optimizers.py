@@ -31,7 +31,10 @@ def checks(subject: Subject) -> Iterator[Check]:
     """Yield the checks for an optimizer of either kind."""
     config = subject.config(Cue, Linear)
     if isinstance(subject.component, Learner):
-        yield "learns an easy task", lambda: runs.learns(config, 1000, "Check the sign of the update, and the default rate")
+        yield (
+            "learns an easy task",
+            lambda: runs.learns(config, 1000, "Check the sign of the update, and the default rate"),
+        )
     else:
         yield "follows its seed", lambda: _follows_seed(subject)
         yield "improves on an easy problem", lambda: _improves(subject)
@@ -41,7 +44,9 @@ def checks(subject: Subject) -> Iterator[Check]:
 
 
 def _start(subject: Subject, seed: int = 0, dimensions: int = DIMENSIONS) -> AskTell:
-    fresh = type(subject.component).model_validate({k: v for k, v in subject.table.items() if k != "name"})
+    fresh = type(subject.component).model_validate(
+        {k: v for k, v in subject.table.items() if k != "name"}
+    )
     return optimizer(fresh, dimensions=dimensions, seed=seed, initial_range=(-5, 5))
 
 
@@ -56,7 +61,10 @@ def _follows_seed(subject: Subject) -> None:
             search.tell(_bowl(search.ask()))
         return search.ask()
 
-    require(np.array_equal(course(0), course(0)), "one seed gave two searches. Draw only from the `rng` that is passed in")
+    require(
+        np.array_equal(course(0), course(0)),
+        "one seed gave two searches. Draw only from the `rng` that is passed in",
+    )
 
 
 def _improves(subject: Subject) -> str:
@@ -75,7 +83,9 @@ def _improves(subject: Subject) -> str:
     advice = "Higher scores are better: check the sign, and that `tell` changes the state"
     require(np.median(drift) <= LUCK, f"its candidates get worse. {advice}")
     require(ours <= LUCK * theirs, f"it ends {figures}. {advice}")
-    return figures if np.median(drift) < 1 / 2 else Note(f"{figures}. Its candidates hardly improve")
+    return (
+        figures if np.median(drift) < 1 / 2 else Note(f"{figures}. Its candidates hardly improve")
+    )
 
 
 def _survives(subject: Subject) -> None:
@@ -94,7 +104,9 @@ def _survives(subject: Subject) -> None:
 def _speed(subject: Subject) -> str:
     if isinstance(subject.component, Learner):
         evaluation = {"validate_every": 10**6, "validation_episodes": 8, "test_episodes": 8}
-        history = run(subject.config(Cue, Linear, budget={"iterations": 2000}, evaluation=evaluation)).history
+        history = run(
+            subject.config(Cue, Linear, budget={"iterations": 2000}, evaluation=evaluation)
+        ).history
         first, last = history[200], history[-1]
         return f"{amount((last['steps'] - first['steps']) / (last['seconds'] - first['seconds']))} steps/s"
     search, began = _start(subject, dimensions=40), time.perf_counter()

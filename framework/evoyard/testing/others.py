@@ -27,10 +27,16 @@ def head_checks(subject: Subject) -> Iterator[Check]:
         with suppress(ValueError):
             subject.component.given(actions=task.actions).outputs()
             accepted.append(task)
-    yield "accepts some actions", lambda: require(accepted, "`outputs` refuses both Discrete and Box actions")
+    yield (
+        "accepts some actions",
+        lambda: require(accepted, "`outputs` refuses both Discrete and Box actions"),
+    )
     config = subject.config(accepted[0], Climb, controller={"name": Linear, "head": subject.table})
     yield "keeps to the actions", lambda: _chooses(subject.component, accepted)
-    yield "learns an easy task", lambda: runs.learns(config, 30, "Let the action depend on the outputs")
+    yield (
+        "learns an easy task",
+        lambda: runs.learns(config, 30, "Let the action depend on the outputs"),
+    )
     yield "trains repeatably, and resumes exactly", lambda: runs.repeats_and_resumes(config)
     yield "speed", lambda: runs.speed(config, ("choose",))
 
@@ -38,20 +44,30 @@ def head_checks(subject: Subject) -> Iterator[Check]:
 def _chooses(subject: Any, tasks: list[Cue]) -> None:
     rng = np.random.default_rng(0)
     for task in tasks:
-        head, actions = subject.given(actions=task.actions, training=True), task.actions
-        low, high = (actions.low, actions.high) if isinstance(actions, Box) else (0, actions.count - 1)
+        head, actions = subject.given(actions=task.actions).for_training(), task.actions
+        low, high = (
+            (actions.low, actions.high) if isinstance(actions, Box) else (0, actions.count - 1)
+        )
         usual, slopes = rng.normal(0, 0.1, len(head.outputs())), []
         for draw in range(DRAWS):
             words, action = rng.integers(-(2**31), 2**31, 2, np.int32), np.full(1, np.nan)
             outputs = usual if draw % 4 else rng.normal(0, 20, len(usual))
             head.choose(outputs, Random(words.copy()), action)
-            require(low <= action[0] <= high, f"it chose {action[0]} among {actions}. Fill `action` within the space")
+            require(
+                low <= action[0] <= high,
+                f"it chose {action[0]} among {actions}. Fill `action` within the space",
+            )
             if outputs is usual and head.implements("log_gradient"):
                 slopes.append(np.zeros(len(usual)))
                 head.log_gradient(outputs, Random(words), action, True, slopes[-1])
         if slopes:  # Probabilities add up to 1, so the gradient of their logarithm averages 0.
-            drift = np.abs(np.mean(slopes, axis=0)) - 5 * np.std(slopes, axis=0) / len(slopes) ** 0.5
-            require(isinstance(actions, Box) or (drift <= 0).all(), "`log_gradient` does not match how `choose` draws")
+            drift = (
+                np.abs(np.mean(slopes, axis=0)) - 5 * np.std(slopes, axis=0) / len(slopes) ** 0.5
+            )
+            require(
+                isinstance(actions, Box) or (drift <= 0).all(),
+                "`log_gradient` does not match how `choose` draws",
+            )
 
 
 def reporter_checks(subject: Subject) -> Iterator[Check]:
@@ -59,13 +75,20 @@ def reporter_checks(subject: Subject) -> Iterator[Check]:
 
     def watches() -> None:
         config = subject.config(Cue, Linear, Climb)
-        with warnings.catch_warnings(record=True) as raised, redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        with (
+            warnings.catch_warnings(record=True) as raised,
+            redirect_stdout(io.StringIO()),
+            redirect_stderr(io.StringIO()),
+        ):
             warnings.simplefilter("always", Notice)
             watched = run(config | {"reporters": [subject.table]})
         for warning in raised:
             if str(warning.message).startswith("The run goes on without"):
                 raise FaultError(str(warning.message))
-        require(runs.course_of(watched) == runs.course_of(run(config)), "it changes the run. Only read from `run`")
+        require(
+            runs.course_of(watched) == runs.course_of(run(config)),
+            "it changes the run. Only read from `run`",
+        )
 
     yield "watches a run without changing it", watches
 
@@ -74,7 +97,9 @@ def paper_checks(subject: Subject) -> Iterator[Check]:
     """Yield the checks for a paper."""
 
     def plans() -> str:
-        plan, configs, _ = make_plan(as_draft(subject.component.study(), {"plugins": subject.plugins}))
+        plan, configs, _ = make_plan(
+            as_draft(subject.component.study(), {"plugins": subject.plugins})
+        )
         for figure in subject.component.figures():
             missing = [name for name in figure.variants if name not in configs]
             require(not missing, f"'{figure.title}' names variants that the study lacks: {missing}")

@@ -39,7 +39,9 @@ class Cue(Task):
     @property
     def actions(self) -> Box | Discrete:
         """A number, or a choice between -1, 1 and perhaps 0."""
-        return Box(-1, 1) if self.continuous else Discrete(3, idle=2) if self.has_idle else Discrete(2)
+        return (
+            Box(-1, 1) if self.continuous else Discrete(3, idle=2) if self.has_idle else Discrete(2)
+        )
 
     def reset(self, rng: Random) -> Signs:
         """Draw a cue."""

@@ -43,16 +43,25 @@ def repeats_and_resumes(config: dict[str, Any]) -> None:
         run(config, out=Path(scratch, "run"), budget={"iterations": 3})
         given = in_memory(resolve(Draft.read(config)))
         require(
-            course_of(resume(Path(scratch, "run"), plugins=given, budget=config["budget"])) == whole,
+            course_of(resume(Path(scratch, "run"), plugins=given, budget=config["budget"]))
+            == whole,
             "a resumed run differs from an unbroken one. Keep all that changes in the state, not on `self`",
         )
 
 
 def learns(config: dict[str, Any], iterations: int, advice: str) -> str:
     """Require a good score on the easy task."""
-    evaluation = config["evaluation"] | {"validate_every": iterations // 10, "validation_episodes": 32}
-    score = run(config | {"budget": {"iterations": iterations}, "evaluation": evaluation}).test_score
-    require(score >= LEARNT, f"it scored {score:.2f} on a task where chance gives 0 and the best is 1. {advice}")
+    evaluation = config["evaluation"] | {
+        "validate_every": iterations // 10,
+        "validation_episodes": 32,
+    }
+    score = run(
+        config | {"budget": {"iterations": iterations}, "evaluation": evaluation}
+    ).test_score
+    require(
+        score >= LEARNT,
+        f"it scored {score:.2f} on a task where chance gives 0 and the best is 1. {advice}",
+    )
     return f"{score:.2f} of 1"
 
 
@@ -69,7 +78,11 @@ def speed(config: dict[str, Any], kernels: tuple[str, ...]) -> str:
     timed.close()
     if not kernels:
         return rate
-    reasons = [f"`{name}` did not vectorize: {reason}" for name, reason in scalar_reasons(config).items() if name in kernels]
+    reasons = [
+        f"`{name}` did not vectorize: {reason}"
+        for name, reason in scalar_reasons(config).items()
+        if name in kernels
+    ]
     return Note("\n".join([rate, *reasons])) if reasons else f"{rate}, vectorized"
 
 
@@ -80,5 +93,10 @@ def scalar_reasons(config: dict[str, Any]) -> dict[str, str]:
         brain: Brain | None = Rig(resolved, engines).brain
     assert brain
     block = Crew(resolved.task, brain, 1, 0, True).block  # type: ignore[arg-type]
-    kernels = {"observe": block.observe, "step": block.step, "forward": block.think, "choose": block.choose}
+    kernels = {
+        "observe": block.observe,
+        "step": block.step,
+        "forward": block.think,
+        "choose": block.choose,
+    }
     return {name: kernel.scalar_reason for name, kernel in kernels.items() if kernel.scalar_reason}

@@ -48,7 +48,12 @@ def _turns(stepper: Stepper, seed: int) -> Iterator[tuple[int, Array]]:
 def _play(stepper: Stepper, seed: int) -> Array:
     """Return a row for each turn: the observation, and then the reward."""
     with blaming(stepper.task.label):
-        return np.array([[*stepper.observe(agent), stepper.step(action, agent)] for agent, action in _turns(stepper, seed)])
+        return np.array(
+            [
+                [*stepper.observe(agent), stepper.step(action, agent)]
+                for agent, action in _turns(stepper, seed)
+            ]
+        )
 
 
 def _fresh(task: EpisodicTask) -> Stepper:
@@ -57,7 +62,9 @@ def _fresh(task: EpisodicTask) -> Stepper:
 
 def _keeps_to_spaces(task: EpisodicTask) -> None:
     box, stepper = task.observations.inputs().box, _fresh(task)
-    slack = 1e-5 * (1 + np.abs(np.where(box.bounded, box.high, 0)) + np.abs(np.where(box.bounded, box.low, 0)))
+    slack = 1e-5 * (
+        1 + np.abs(np.where(box.bounded, box.high, 0)) + np.abs(np.where(box.bounded, box.low, 0))
+    )
     for seed in range(1, 9):
         turns = _play(stepper, seed)
         require(np.isfinite(turns[:, -1]).all(), "a reward is NaN or infinite")
@@ -74,8 +81,15 @@ def _keeps_to_spaces(task: EpisodicTask) -> None:
 
 def _follows_seed(task: EpisodicTask) -> str | None:
     first, again, other = (_play(_fresh(task), seed) for seed in (1, 1, 2))
-    source = "the `seed` that `reset` gets" if isinstance(task, PythonTask) else "the `rng` that `reset` gets"
-    require(np.array_equal(first, again), f"one seed gave two different episodes. Draw only from {source}, and change nothing outside the state")
+    source = (
+        "the `seed` that `reset` gets"
+        if isinstance(task, PythonTask)
+        else "the `rng` that `reset` gets"
+    )
+    require(
+        np.array_equal(first, again),
+        f"one seed gave two different episodes. Draw only from {source}, and change nothing outside the state",
+    )
     return "all episodes start alike" if np.array_equal(first[0, :-1], other[0, :-1]) else None
 
 
@@ -83,7 +97,10 @@ def _forgets(task: EpisodicTask) -> None:
     stepper = _fresh(task)
     first, _, _, later = (_play(stepper, seed) for seed in (3, 4, 5, 3))
     stepper.arena.close()
-    require(np.array_equal(first, later), "an episode depends on those before it. Let `reset` set up all that `step` changes")
+    require(
+        np.array_equal(first, later),
+        "an episode depends on those before it. Let `reset` set up all that `step` changes",
+    )
 
 
 def _compiles(task: Task) -> None:
@@ -91,9 +108,17 @@ def _compiles(task: Task) -> None:
     steps = mismatches = 0
     for seed in range(1, 5):
         for agent, action in _turns(plain, seed):
-            compiled.arena.carried[...], compiled.arena.rewards[...] = plain.arena.carried, plain.arena.rewards
+            compiled.arena.carried[...], compiled.arena.rewards[...] = (
+                plain.arena.carried,
+                plain.arena.rewards,
+            )
             ours, theirs = (
-                [*stepper.observe(agent), stepper.step(action, agent), stepper.ended, *stepper.measure().values()]
+                [
+                    *stepper.observe(agent),
+                    stepper.step(action, agent),
+                    stepper.ended,
+                    *stepper.measure().values(),
+                ]
                 for stepper in (plain, compiled)
             )
             steps, mismatches = steps + 1, mismatches + (not np.allclose(ours, theirs, 1e-3, 1e-3))
@@ -105,9 +130,14 @@ def _compiles(task: Task) -> None:
 
 def _values_repeat(task: Objective) -> Any:
     domain = task.domain
-    points = np.clip(np.random.default_rng(0).normal(size=(6, domain.size)), domain.low, domain.high)
+    points = np.clip(
+        np.random.default_rng(0).normal(size=(6, domain.size)), domain.low, domain.high
+    )
     values = np.asarray(task.values(points.copy()))
-    require(values.shape == (6,), f"`values` gave the shape {values.shape} for 6 points. Give one number for each")
+    require(
+        values.shape == (6,),
+        f"`values` gave the shape {values.shape} for 6 points. Give one number for each",
+    )
     if not np.array_equal(values, task.values(points[::-1].copy())[::-1], equal_nan=True):
         return Note("it does not, so runs cannot repeat, and the best value seen will flatter")
     return None

@@ -69,7 +69,9 @@ class SearchCourse:
             asker.use(self._search(phase))
         self._held = None
         genomes = asker.ask()
-        stale = self._search(phase).rescores or _objective(phase) != _objective(config.phase(iteration - 1))
+        stale = self._search(phase).rescores or _objective(phase) != _objective(
+            config.phase(iteration - 1)
+        )
         remembered = asker.remembered() if stale and progress.iteration else genomes[:0]
         evaluations = progress.evaluations + len(genomes) + len(remembered)
         if evaluations > (config.budget.evaluations or math.inf):
@@ -89,17 +91,29 @@ class SearchCourse:
         with np.errstate(all="ignore"):
             mean, diversity = usable.sum() / np.float64(len(usable)), genomes.std(axis=0).mean()
         record = Record(
-            iteration, evaluations, steps, 0.0, _finite(scores[best]), _finite(mean), None, _finite(diversity), self._rig.genes
+            iteration,
+            evaluations,
+            steps,
+            0.0,
+            _finite(scores[best]),
+            _finite(mean),
+            None,
+            _finite(diversity),
+            self._rig.genes,
         )
         favourite = asker.favourite() if self._rig.brain else None
         chosen = [g for g in (genomes[best], favourite) if g is not None and len(usable)]
-        contenders = tuple(Candidate(self._parameters(g), iteration, float(scores[best])) for g in chosen)
+        contenders = tuple(
+            Candidate(self._parameters(g), iteration, float(scores[best])) for g in chosen
+        )
         self._held = asker.snapshot()
         return Advance([record], self._held, contenders)
 
     def _parameters(self, genome: Array) -> Parameters:
         with np.errstate(over="ignore"):
-            return Parameters.of(genome.astype(np.float32 if self._rig.brain else float), self._rig.kept)
+            return Parameters.of(
+                genome.astype(np.float32 if self._rig.brain else float), self._rig.kept
+            )
 
     @staticmethod
     def _search(phase: Phase) -> Search:
@@ -129,8 +143,18 @@ class LearnerCourse:
     def advance(self, progress: Progress, history: Sequence[Record]) -> Advance:
         """Play episodes up to the next validation, the phase's end or the budget's."""
         config, done = self._config, progress.iteration
-        phase, budget, every = config.phase(done + 1), config.budget, config.evaluation.validate_every
-        ends = (done + self._batch, (done // every + 1) * every, phase.until, budget.iterations, budget.evaluations)
+        phase, budget, every = (
+            config.phase(done + 1),
+            config.budget,
+            config.evaluation.validate_every,
+        )
+        ends = (
+            done + self._batch,
+            (done // every + 1) * every,
+            phase.until,
+            budget.iterations,
+            budget.evaluations,
+        )
         count = min(end for end in ends if end) - done
         if count < 1:
             raise OverBudgetError("evaluations")
@@ -147,18 +171,28 @@ class LearnerCourse:
         scores = map(_finite, score_episodes(phase.task, metrics).tolist())
         records = [
             Record(done + n, done + n, total, 0.0, score, score, None, None, size)
-            for n, (score, total, size) in enumerate(zip(scores, steps.tolist(), sizes.tolist(), strict=False), 1)
+            for n, (score, total, size) in enumerate(
+                zip(scores, steps.tolist(), sizes.tolist(), strict=False), 1
+            )
         ]
-        recent = [r.best_score for r in [*history[-every:], *records][-every:] if r.best_score is not None]
+        recent = [
+            r.best_score for r in [*history[-every:], *records][-every:] if r.best_score is not None
+        ]
         learnt = knowledge.parameters
         trimmed = Parameters(learnt.weights[:, : learnt.sizes.max()], learnt.kept, learnt.sizes)
-        contender = Candidate(trimmed, done + count, math.fsum(recent) / len(recent) if recent else math.nan)
+        contender = Candidate(
+            trimmed, done + count, math.fsum(recent) / len(recent) if recent else math.nan
+        )
         return Advance(records, _state_of(knowledge), (contender,))
 
-    def _teach(self, progress: Progress, phase: Phase, count: int) -> tuple[Knowledge, dict[str, Array], Array]:
+    def _teach(
+        self, progress: Progress, phase: Phase, count: int
+    ) -> tuple[Knowledge, dict[str, Array], Array]:
         assert isinstance(phase.optimizer, Learner)
         state = progress.optimizer
-        knowledge = Knowledge(Parameters(state["weights"], state["kept"], state["sizes"]), state["notes"])
+        knowledge = Knowledge(
+            Parameters(state["weights"], state["kept"], state["sizes"]), state["notes"]
+        )
         seeds = self._seeds.one_each(Purpose.TRAINING, progress.iteration + 1, count)
         return self._rig.engine(phase).teach(phase.optimizer, knowledge, seeds, progress.steps)
 

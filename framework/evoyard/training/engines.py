@@ -25,7 +25,11 @@ MOST_THREADS = 1024
 def usable_cores(wanted: int | None = None) -> int:
     """Return how many threads or workers to use: by default, all cores that this process may."""
     if wanted is None:
-        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        return (
+            len(os.sched_getaffinity(0))
+            if hasattr(os, "sched_getaffinity")
+            else os.cpu_count() or 1
+        )
     if type(wanted) is not int or not 1 <= wanted <= MOST_THREADS:
         raise InputError(f"Threads and workers number from 1 to {MOST_THREADS}, not {wanted!r}.")
     return wanted
@@ -34,7 +38,9 @@ def usable_cores(wanted: int | None = None) -> int:
 class Engines:
     """Opens engines on one set of threads or workers, and closes them together."""
 
-    def __init__(self, threads: int | None = None, cluster: tuple[Executor, int] | None = None) -> None:
+    def __init__(
+        self, threads: int | None = None, cluster: tuple[Executor, int] | None = None
+    ) -> None:
         self._threads, self._cluster = usable_cores(threads), cluster
         self._pool: Any = None
         self._opened: list[Engine] = []
@@ -71,7 +77,9 @@ class Engines:
 class Rig:
     """A config's brain, with the engine for each phase."""
 
-    def __init__(self, config: Config, engines: Engines, setup: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self, config: Config, engines: Engines, setup: dict[str, Any] | None = None
+    ) -> None:
         self._config, self._engines = config, engines
         self._open: dict[str, Engine] = {}
         self.brain: Brain | None = None
@@ -88,11 +96,22 @@ class Rig:
             scaling = Scaling(setup["shift"], setup["gain"])
         else:
             scaling = Scaling.choose(controller.scaling, task.observations.inputs().box, sample)
-        self.brain = Brain(controller, head, task.observations, task.actions, task.agent_count, scaling)
+        self.brain = Brain(
+            controller, head, task.observations, task.actions, task.agent_count, scaling
+        )
         if not setup:
             grows = self.brain.growth[1] and isinstance(config.optimizer, Search)
-            kept, genes = _grown(self.brain, sample()) if grows else (self.brain.stores.kept(1), self.brain.capacity)
-            self.setup = {"shift": scaling.shift, "gain": scaling.gain, "kept": kept, "genes": genes}
+            kept, genes = (
+                _grown(self.brain, sample())
+                if grows
+                else (self.brain.stores.kept(1), self.brain.capacity)
+            )
+            self.setup = {
+                "shift": scaling.shift,
+                "gain": scaling.gain,
+                "kept": kept,
+                "genes": genes,
+            }
         self.kept, self.genes = self.setup["kept"], int(self.setup["genes"])
 
     def engine(self, phase: Phase | None = None) -> Engine:

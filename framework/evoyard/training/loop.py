@@ -11,6 +11,7 @@ from evoyard.config.schema import FORMAT, Config
 from evoyard.contracts.optimizer import Learner
 from evoyard.contracts.reporter import Record
 from evoyard.contracts.task import Objective
+from evoyard.engine.brain import Parameters
 from evoyard.engine.scoring import evaluate_policy
 from evoyard.engine.seeds import Purpose, Seeds
 from evoyard.errors import EvoyardError, InputError
@@ -36,6 +37,7 @@ class Training:
         self._is_new, self._progress = saved is None, saved or Progress({})
         self._observers = Observers(config)
         self._rig: Rig
+        self._validated: dict[tuple[str, bytes], float] = {}
         self._validation_seeds = Seeds(config.seed).episodes(
             Purpose.VALIDATION, config.evaluation.validation_episodes
         )
@@ -70,7 +72,9 @@ class Training:
         config = self.config
         self._clock = time.perf_counter() - self._progress.seconds
         self._rig = Rig(config, self._engines, self._progress.setup)
-        course = (LearnerCourse if isinstance(config.optimizer, Learner) else SearchCourse)(config, self._rig)
+        course = (LearnerCourse if isinstance(config.optimizer, Learner) else SearchCourse)(
+            config, self._rig
+        )
         if self._is_new:
             self._progress = Progress(course.first_state(), self._rig.setup)
         due = time.perf_counter() + CHECKPOINT_SECONDS
@@ -79,7 +83,9 @@ class Training:
                 self._commit(course.advance(self._progress, self.history))
             except OverBudgetError as error:
                 if not self._progress.iteration:
-                    raise InputError(f"budget.{error} is less than one iteration takes. Raise it.") from None
+                    raise InputError(
+                        f"budget.{error} is less than one iteration takes. Raise it."
+                    ) from None
                 return str(error)
             if self._progress.barren >= MOST_BARREN_ITERATIONS:
                 raise self._nothing_finite()
@@ -104,7 +110,10 @@ class Training:
         before, records = self._progress, advance.records
         champion, contenders, last = before.champion, advance.contenders, records[-1]
         # A function's values need no validation, so the best point is never missed.
-        if isinstance(self.config.task, Objective) or last.iteration % self.config.evaluation.validate_every == 0:
+        if (
+            isinstance(self.config.task, Objective)
+            or last.iteration % self.config.evaluation.validate_every == 0
+        ):
             champion, score = self._validate(contenders, champion)
             records[-1], contenders = last._replace(validation_score=score), ()
         seconds, barren = time.perf_counter() - self._clock, before.barren
@@ -126,17 +135,29 @@ class Training:
         """Return the champion after these challenges, and the best challenger's score."""
         scores = []
         for contender in contenders:
-            if isinstance(self.config.task, Objective) and not self.config.phase(contender.iteration).changes.get("task"):
+            if isinstance(self.config.task, Objective) and not self.config.phase(
+                contender.iteration
+            ).changes.get("task"):
                 score = contender.train_score
             else:
-                outcome = evaluate_policy(self._rig.engine(), "validation", contender.parameters, self._validation_seeds)
-                score = float(outcome.scores[0])
+                score = self._validation_score(contender.parameters)
             if math.isfinite(score):
                 scores.append(score)
                 # On a tie the later wins: it has had more training against the same ceiling.
                 if champion is None or score >= champion.validation_score:
                     champion = replace(contender, validation_score=score)
         return champion, max(scores, default=None)
+
+    def _validation_score(self, parameters: Parameters) -> float:
+        key = parameters.sha256(), parameters.kept.tobytes()
+        score = self._validated.pop(key, None)  # A search's favourite often stays the same.
+        if score is None:
+            outcome = evaluate_policy(
+                self._rig.engine(), "validation", parameters, self._validation_seeds
+            )
+            score = float(outcome.scores[0])
+        self._validated = dict([*self._validated.items(), (key, score)][-3:])
+        return score
 
     def _finish(self, limit: str) -> Result:
         config, progress = self.config, self._progress
@@ -149,7 +170,12 @@ class Training:
         if isinstance(config.task, Objective):
             test = Test(score, (score, score), 0, {"value": config.task.sign * score})
         else:
-            test = put_to_test(self._rig.engine(), champion.parameters, config.seed, config.evaluation.test_episodes)
+            test = put_to_test(
+                self._rig.engine(),
+                champion.parameters,
+                config.seed,
+                config.evaluation.test_episodes,
+            )
         result = Result(
             **vars(test),
             format=FORMAT,
@@ -180,7 +206,9 @@ class Training:
     def _save(self) -> None:
         progress = self._progress
         if self._store and progress.iteration:
-            self._store.write_checkpoint(progress, self.history[: progress.iteration], self.best_policy())
+            self._store.write_checkpoint(
+                progress, self.history[: progress.iteration], self.best_policy()
+            )
 
     def _nothing_finite(self) -> EvoyardError:
         return EvoyardError(

@@ -23,7 +23,10 @@ class Observers:
         for hook, method in REPORTER_METHODS.items():
             caller = getattr(config.registry.manager.hook, hook)
             self._listeners[hook] = [
-                *((own.plugin_name.rpartition(" ")[0], own.function, own.argnames) for own in reversed(caller.get_hookimpls())),
+                *(
+                    (own.plugin_name.rpartition(" ")[0], own.function, own.argnames)
+                    for own in reversed(caller.get_hookimpls())
+                ),
                 *((r.name, getattr(r, method), caller.spec.argnames) for r in config.reporters),
             ]
 

@@ -19,11 +19,19 @@ def search_space(search: Search, domain: Box, spread: float = 1.0) -> SearchSpac
     if search.bounds:
         low, high = np.maximum(low, search.bounds[0]), np.minimum(high, search.bounds[1])
     if (low > high).any():
-        raise InputError(f"optimizer.bounds = {list(search.bounds or ())} lies outside the task's bounds.")
+        raise InputError(
+            f"optimizer.bounds = {list(search.bounds or ())} lies outside the task's bounds."
+        )
     if search.initial_range:
-        start = np.clip(search.initial_range[0], low, high), np.clip(search.initial_range[1], low, high)
+        start = (
+            np.clip(search.initial_range[0], low, high),
+            np.clip(search.initial_range[1], low, high),
+        )
     else:
-        closed, centre = np.isfinite(low) & np.isfinite(high), np.clip(0, low + spread, high - spread)
+        closed, centre = (
+            np.isfinite(low) & np.isfinite(high),
+            np.clip(0, low + spread, high - spread),
+        )
         start = np.where(closed, low, centre - spread), np.where(closed, high, centre + spread)
     check_size(search, domain.size)
     return SearchSpace(low, high, *start)
@@ -42,7 +50,9 @@ class AskTell:
         self.best_score = -np.inf
         self.use(search)
         with blaming(search.label):
-            self._state = _copy(vars(self._search.start(seeds.generator(Purpose.OPTIMIZER))), search)
+            self._state = _copy(
+                vars(self._search.start(seeds.generator(Purpose.OPTIMIZER))), search
+            )
 
     @property
     def dimensions(self) -> int:
@@ -108,7 +118,11 @@ class AskTell:
     def _clip(self, genomes: Array) -> Array:
         if not self._is_bounded:
             return genomes
-        return np.clip(np.where(np.isnan(genomes), self._space.centre, genomes), self._space.low, self._space.high)
+        return np.clip(
+            np.where(np.isnan(genomes), self._space.centre, genomes),
+            self._space.low,
+            self._space.high,
+        )
 
     def _penalize(self, genomes: Array, scores: Array) -> Array:
         if not self._search.penalty:

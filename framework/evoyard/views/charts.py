@@ -22,7 +22,9 @@ class Series:
 
 def draw_chart(screen: Screen, series: Sequence[Series], last_x: float | None = None) -> None:
     """Draw curves with a legend and axes, the later ones on top."""
-    curves = [[(x, y) for x, y in one.points if y is not None and math.isfinite(y)] for one in series]
+    curves = [
+        [(x, y) for x, y in one.points if y is not None and math.isfinite(y)] for one in series
+    ]
     points = [point for curve in curves for point in curve]
     if not points or screen.height < 3:
         return
@@ -47,10 +49,13 @@ def draw_chart(screen: Screen, series: Sequence[Series], last_x: float | None = 
     marks = {one.style: MARKS[index % len(MARKS)] for index, one in enumerate(series)}
     plot.dots(dots, marks)
 
-    x = screen.write(margin + 1, rows, f"{first:.0f}", "dim") + 2
+    end_label = f"{last:.0f}"
+    x = screen.width - len(end_label) - sum(len(one.name) + 4 for one in series)
+    if x > margin + len(f"{first:.0f}") + 1:
+        x = screen.write(margin + 1, rows, f"{first:.0f}", "dim") + 2
     for one in series:
         x = screen.write(x, rows, f"{screen.pick('━', marks[one.style])} {one.name}", one.style) + 2
-    screen.write(max(x, screen.width - len(f"{last:.0f}")), rows, f"{last:.0f}", "dim")
+    screen.write(screen.width - len(end_label), rows, end_label, "dim")
 
 
 def sparkline(values: Sequence[float], low: float, high: float, ascii_only: bool) -> str:

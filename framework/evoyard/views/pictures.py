@@ -46,11 +46,21 @@ def paint(drawing: Drawing, caption: str = "") -> Image.Image:
         elif isinstance(shape, Agent) and shape.heading:
             ahead = place((shape.centre[0] + shape.heading[0], shape.centre[1] + shape.heading[1]))
             angle, reach = math.atan2(ahead[1] - y, ahead[0] - x), shape.radius * scale
-            pen.polygon([(x + reach * math.cos(angle + turn), y + reach * math.sin(angle + turn)) for turn in (0, 2.4, -2.4)], colour)
+            pen.polygon(
+                [
+                    (x + reach * math.cos(angle + turn), y + reach * math.sin(angle + turn))
+                    for turn in (0, 2.4, -2.4)
+                ],
+                colour,
+            )
         elif shape.role == "bad":  # A cross, so that it differs from the good in more than colour.
             reach = 0.7 * shape.radius * scale
             for sign in (1, -1):
-                pen.line((x - reach, y - sign * reach, x + reach, y + sign * reach), colour, max(1, round(reach / 2)))
+                pen.line(
+                    (x - reach, y - sign * reach, x + reach, y + sign * reach),
+                    colour,
+                    max(1, round(reach / 2)),
+                )
         else:
             pen.circle((x, y), shape.radius * scale, colour)
     if caption:

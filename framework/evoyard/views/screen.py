@@ -7,6 +7,7 @@ from operator import itemgetter
 
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions
+from rich.live import Live
 from rich.segment import Segment
 from rich.style import Style
 
@@ -87,7 +88,9 @@ class Screen:
             yield Segment.line()
 
     def _can_show(self, character: str) -> bool:
-        return character.isprintable() and (character.isascii() or (not self.ascii_only and _is_narrow(character)))
+        return character.isprintable() and (
+            character.isascii() or (not self.ascii_only and _is_narrow(character))
+        )
 
 
 @cache
@@ -98,6 +101,22 @@ def _is_narrow(character: str) -> bool:
 @cache
 def _style(definition: str) -> Style | None:
     return Style.parse(definition) if definition else None
+
+
+def is_live(console: Console) -> bool:
+    """Say whether a console can redraw a screen in place."""
+    return console.is_terminal and not (console.is_dumb_terminal or console.is_jupyter)
+
+
+def full_screen(console: Console) -> Live:
+    """Return a display on the terminal's alternate screen, which survives a resize."""
+    return Live(
+        console=console,
+        screen=True,
+        auto_refresh=False,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
 
 
 def line_of_dots(start: tuple[float, float], end: tuple[float, float]) -> Iterator[tuple[int, int]]:

@@ -49,7 +49,12 @@ def _draw_cells(screen: Screen, drawing: Drawing, columns: int, rows: int) -> No
         symbol, style = _symbol(screen, drawing, shape), STYLES[shape.role]
         if isinstance(shape, Block) and shape.role != "faint":
             for line in range(tall):
-                screen.write(x, y + line, (symbol if shape.role == "scenery" else screen.pick("▒", "o")) * wide, style)
+                screen.write(
+                    x,
+                    y + line,
+                    (symbol if shape.role == "scenery" else screen.pick("▒", "o")) * wide,
+                    style,
+                )
         else:
             screen.write(x + tall - 1, y, symbol, style)
 
@@ -63,7 +68,9 @@ def _draw_dots(screen: Screen, drawing: Drawing) -> None:
         across = (point[0] - (x0 + x1) / 2) * math.copysign(scale, x1 - x0)
         down = ((y0 + y1) / 2 - point[1]) * math.copysign(scale, y1 - y0)
         # What has flown far off, or is not a number, is drawn just outside the picture.
-        return min(2 * width, max(-width, width / 2 + across)), min(2 * height, max(-height, height / 2 + down))
+        return min(2 * width, max(-width, width / 2 + across)), min(
+            2 * height, max(-height, height / 2 + down)
+        )
 
     def dots_of(shape: Shape) -> Iterator[tuple[int, int]]:
         if isinstance(shape, Line):
@@ -71,7 +78,9 @@ def _draw_dots(screen: Screen, drawing: Drawing) -> None:
                 yield from line_of_dots(start, end)
             return
         x, y = place(shape.centre)
-        reach = (shape.width / 2, shape.height / 2) if isinstance(shape, Block) else (shape.radius,) * 2
+        reach = (
+            (shape.width / 2, shape.height / 2) if isinstance(shape, Block) else (shape.radius,) * 2
+        )
         across, down = (max(0.5, min(width, side * scale)) for side in reach)
         for i in range(math.ceil(x - across), math.ceil(x + across)):
             for j in range(math.ceil(y - down), math.ceil(y + down)):
@@ -88,4 +97,6 @@ def _draw_dots(screen: Screen, drawing: Drawing) -> None:
     for shape in drawing.shapes:
         if isinstance(shape, Agent):
             x, y = place(shape.centre)
-            screen.write(round(x) >> 1, round(y) >> 2, _symbol(screen, drawing, shape), STYLES[shape.role])
+            screen.write(
+                round(x) >> 1, round(y) >> 2, _symbol(screen, drawing, shape), STYLES[shape.role]
+            )

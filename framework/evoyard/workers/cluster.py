@@ -8,12 +8,11 @@ from functools import partial
 from importlib.metadata import packages_distributions
 from typing import Any
 
-
 from evoyard.contracts.component import Component
-from evoyard.workers import wire
 from evoyard.errors import EvoyardError, InputError
 from evoyard.local_code import IN_MEMORY, CodeReference
 from evoyard.training.result import LIBRARIES
+from evoyard.workers import wire
 
 CONNECT_SECONDS, WORKER_SECONDS = 4, 20
 
@@ -42,7 +41,11 @@ class Cluster(Executor):
             try:
                 result.set_result(remote.result())
             except BaseException as error:
-                result.set_exception(error if isinstance(error, EvoyardError) else EvoyardError(f"On the cluster: {error!r}"))
+                result.set_exception(
+                    error
+                    if isinstance(error, EvoyardError)
+                    else EvoyardError(f"On the cluster: {error!r}")
+                )
         self._pending.discard(remote)
 
 
@@ -60,7 +63,9 @@ def connect(client: Any, components: Iterable[Component]) -> Iterator[tuple[Exec
         try:
             client.wait_for_workers(1, timeout=WORKER_SECONDS)
         except TimeoutError:
-            raise EvoyardError(f"The scheduler had no workers for {WORKER_SECONDS} s. Start some first.") from None
+            raise EvoyardError(
+                f"The scheduler had no workers for {WORKER_SECONDS} s. Start some first."
+            ) from None
         _check_workers(client, components)
         yield stack.enter_context(Cluster(client)), sum(client.nthreads().values())
 
@@ -69,24 +74,40 @@ def _open(address: str) -> Any:
     try:
         from distributed import Client
     except ModuleNotFoundError:
-        raise InputError("A scheduler needs Dask. Install Evoyard with its extra 'cluster'.") from None
+        raise InputError(
+            "A scheduler needs Dask. Install Evoyard with its extra 'cluster'."
+        ) from None
     try:
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except ValueError as error:
-        raise InputError(f"'{address}' is not a scheduler's address, such as tcp://127.0.0.1:8786.") from error
+        raise InputError(
+            f"'{address}' is not a scheduler's address, such as tcp://127.0.0.1:8786."
+        ) from error
     except OSError as error:
-        raise EvoyardError(f"No Dask scheduler answered at {address} within {CONNECT_SECONDS} s.") from error
+        raise EvoyardError(
+            f"No Dask scheduler answered at {address} within {CONNECT_SECONDS} s."
+        ) from error
 
 
 def _check_workers(client: Any, components: Iterable[Component]) -> None:
     """Refuse workers that lack a package, or have another version of it."""
     modules = set()
     for part in components:
-        homes = [v.home for v in part.options().values() if isinstance(v, CodeReference) and v.home != IN_MEMORY]
-        names = [type(part).__module__, *(home for home in homes if isinstance(home, str)), *part.requires]
+        homes = [
+            v.home
+            for v in part.options().values()
+            if isinstance(v, CodeReference) and v.home != IN_MEMORY
+        ]
+        names = [
+            type(part).__module__,
+            *(home for home in homes if isinstance(home, str)),
+            *part.requires,
+        ]
         modules |= {name.partition(".")[0] for name in names if name in sys.modules} - {"__main__"}
     owners = packages_distributions()
-    packages = sorted({*LIBRARIES, *(package for module in modules for package in owners.get(module, ()))})
+    packages = sorted(
+        {*LIBRARIES, *(package for module in modules for package in owners.get(module, ()))}
+    )
 
     def survey() -> dict[str, str]:  # It travels by value, as the worker may not have Evoyard.
         import importlib.metadata
@@ -97,7 +118,10 @@ def _check_workers(client: Any, components: Iterable[Component]) -> None:
         for package in packages:
             installed = next(iter(importlib.metadata.distributions(name=package)), None)
             found[package] = installed.version if installed else "missing"
-        return found | {f"module {m}": "present" if importlib.util.find_spec(m) else "missing" for m in sorted(modules)}
+        return found | {
+            f"module {m}": "present" if importlib.util.find_spec(m) else "missing"
+            for m in sorted(modules)
+        }
 
     here = survey()
     problems = [
@@ -107,4 +131,6 @@ def _check_workers(client: Any, components: Iterable[Component]) -> None:
         if there[name] != version
     ]
     if problems:
-        raise EvoyardError("\n".join(["The cluster's workers differ from this machine:", *problems[:20]]))
+        raise EvoyardError(
+            "\n".join(["The cluster's workers differ from this machine:", *problems[:20]])
+        )

@@ -118,6 +118,8 @@ def _cause_of_death(trace: str, code: int) -> str:
     host, standard = str(Path(__file__).parents[1]), str(Path(threading.__file__).parent)
     main_thread = trace.strip().partition("\n\nExtension modules")[0].rpartition("hread 0x")[2]
     for file, line, name in re.findall(r'File "(.*)", line (\d+) in (.*)', main_thread):
-        if not file.startswith((host, "<")) and (not file.startswith(standard) or "site-packages" in file):
+        if not file.startswith((host, "<")) and (
+            not file.startswith(standard) or "site-packages" in file
+        ):
             return f"{cause}\n  at {file}:{line}, in {name}"
     return cause

@@ -19,8 +19,8 @@ from evoyard.contracts.task import BaseTask
 from evoyard.engine.brain import Brain
 from evoyard.engine.school import Knowledge
 from evoyard.engine.simulator import Simulator
-from evoyard.workers import wire
 from evoyard.errors import EvoyardError, InputError, PluginError
+from evoyard.workers import wire
 from evoyard.workers.pool import WorkerLostError, WorkerPool
 
 KEPT_SIMULATORS = 4
@@ -30,7 +30,9 @@ _here = threading.local()
 class RemoteEngine:
     """Passes each call on. How the work is divided changes no result."""
 
-    def __init__(self, task: BaseTask, brain: Brain | None, executor: Executor, workers: int) -> None:
+    def __init__(
+        self, task: BaseTask, brain: Brain | None, executor: Executor, workers: int
+    ) -> None:
         self.task, self.brain = task, brain
         self._executor, self._workers = executor, workers
         paths = {} if isinstance(executor, WorkerPool) else task.options()
@@ -42,7 +44,9 @@ class RemoteEngine:
                 f"{task.label} cannot be sent to a worker process ({error}). Set task.isolate = false."
             ) from error
 
-    def play(self, purpose: str, genomes: Array, kept: Array, seeds: Array, crowd: int, episodes: int) -> dict[str, Array]:
+    def play(
+        self, purpose: str, genomes: Array, kept: Array, seeds: Array, crowd: int, episodes: int
+    ) -> dict[str, Array]:
         """See `Simulator.play`."""
         axis = int(len(genomes) < min(self._workers, len(seeds)))
         whole = seeds if axis else genomes

@@ -6,7 +6,18 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from evoyard import Array, Arrays, Controller, Inputs, Scratch, Weights, add_scaled, dense, option, where
+from evoyard import (
+    Array,
+    Arrays,
+    Controller,
+    Inputs,
+    Scratch,
+    Weights,
+    add_scaled,
+    dense,
+    option,
+    where,
+)
 
 
 class Mlp(Controller):
@@ -50,5 +61,9 @@ class Mlp(Controller):
                 into.layers[depth][n, -1] += above[n]
                 add_scaled(blame, above[n], net.layers[depth][n][: len(blame)])
             for n in range(len(blame)):
-                blame[n] *= 1 - below[n] ** 2 if self.activation == "tanh" else where(below[n] > 0, 1.0, 0.0)
+                blame[n] *= (
+                    1 - below[n] ** 2
+                    if self.activation == "tanh"
+                    else where(below[n] > 0, 1.0, 0.0)
+                )
             above, end = blame, start

@@ -3,7 +3,22 @@
 import math
 from typing import Any, Literal
 
-from evoyard import Array, Arrays, Controller, Inputs, Memory, Scratch, Size, Weights, add_scaled, dense, dot, option, sigmoid, where
+from evoyard import (
+    Array,
+    Arrays,
+    Controller,
+    Inputs,
+    Memory,
+    Scratch,
+    Size,
+    Weights,
+    add_scaled,
+    dense,
+    dot,
+    option,
+    sigmoid,
+    where,
+)
 
 
 class Recurrent(Controller):
@@ -16,7 +31,9 @@ class Recurrent(Controller):
     spread = 10.0
     shown = "drive"
 
-    neurons: Size | None = option(None, "By default 4, or as many as there are outputs.", ge=1, le=2000)
+    neurons: Size | None = option(
+        None, "By default 4, or as many as there are outputs.", ge=1, le=2000
+    )
     activation: Literal["sigmoid", "tanh", "step"] = option("sigmoid", "A neuron's response.")
     update: Literal["sequential", "synchronous"] = option(
         "sequential", "Whether a neuron sees those before it as already updated in this step."
@@ -29,7 +46,9 @@ class Recurrent(Controller):
     def arrays(self, inputs: Inputs, outputs: int) -> Arrays:
         neurons = self.neurons or max(4, outputs)
         if neurons < outputs:
-            raise ValueError(f"each output is a neuron. Set controller.neurons to {outputs} or more")
+            raise ValueError(
+                f"each output is a neuron. Set controller.neurons to {outputs} or more"
+            )
         signals = inputs.size + neurons
         return {
             "neurons": Weights(neurons, signals + 1, scale=signals**-0.5),
@@ -45,7 +64,9 @@ class Recurrent(Controller):
         for n in range(len(net.activity)):
             if self.update == "sequential":
                 row = net.neurons[n]
-                net.drive[n] = dot(row[len(observation) :], net.activity, dot(row, observation, row[-1]))
+                net.drive[n] = dot(
+                    row[len(observation) :], net.activity, dot(row, observation, row[-1])
+                )
             net.activity[n] = self.respond(net.drive[n])
         outputs[:] = net.drive[-len(outputs) :]
 

@@ -5,7 +5,18 @@ from typing import Any, Literal
 
 import numpy as np
 
-from evoyard import Array, Arrays, Controller, Inputs, Kept, Scratch, Size, Weights, add_scaled, option
+from evoyard import (
+    Array,
+    Arrays,
+    Controller,
+    Inputs,
+    Kept,
+    Scratch,
+    Size,
+    Weights,
+    add_scaled,
+    option,
+)
 
 
 class Sofnn(Controller):
@@ -18,7 +29,9 @@ class Sofnn(Controller):
     shown = "firing"
 
     width: float = option(0.3, "The deviation of each membership function.", gt=0)
-    threshold: float = option(0.4, "F: an input with no membership above it gets a new one.", gt=0, lt=1)
+    threshold: float = option(
+        0.4, "F: an input with no membership above it gets a new one.", gt=0, lt=1
+    )
     growth: Literal["combination", "literal"] = option(
         "combination",
         "Add a rule for each new combination of memberships, or only with a new one (Eq. 3).",
@@ -45,14 +58,13 @@ class Sofnn(Controller):
     def forward(self, net: Any, observation: Array, outputs: Array) -> None:
         firing = net.firing[: int(net.rule_count[0])]
         # The product of Gaussians (Eqs. 1 and 2) is a Gaussian of the distance to the rule.
-        least = math.inf
         for k in range(len(firing)):
             distance = 0.0
             for i in range(len(observation)):
                 distance += (observation[i] - net.rule_centres[i, k]) ** 2
-            firing[k], least = distance, min(least, distance)
+            firing[k] = distance
         # Measuring from the nearest rule cancels in the mean, and cannot underflow to 0 / 0.
-        total, sharpness = 0.0, 0.5 / self.width**2
+        least, total, sharpness = min(firing) if len(firing) else 0.0, 0.0, 0.5 / self.width**2
         for k in range(len(firing)):
             firing[k] = math.exp((least - firing[k]) * sharpness)
             total += firing[k]

@@ -28,7 +28,9 @@ class Table(Controller):
             if index - group == sizes[group] - 1:
                 rows *= sizes[group] if is_flag else int(counts[index])
             if rows > 10**9:
-                raise ValueError("it would have over 10^9 rows. Lower controller.bins, or use a network")
+                raise ValueError(
+                    "it would have over 10^9 rows. Lower controller.bins, or use a network"
+                )
         return {
             "edge": Kept(box.low - (box.levels > 0) * widths / 2),
             "density": Kept(1 / widths),

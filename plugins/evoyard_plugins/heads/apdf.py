@@ -1,6 +1,7 @@
 """The asymmetric probability distribution of Kuremoto et al., Eqs. 7 to 11."""
 
 import math
+from typing import Self
 
 import numpy as np
 
@@ -18,6 +19,7 @@ class Apdf(Head):
     """
 
     name = "apdf"
+    training = False
 
     cut: float = option(1.5, "The cuts are evenly spaced from minus to plus this.", gt=0)
     order: tuple[int, ...] | None = option(None, "The actions along the axis, from the left.")
@@ -53,8 +55,13 @@ class Apdf(Head):
         ranges = np.array([r for mu in self.mu_ranges for r in (mu, self.beta_range, self.p_range)])
         return ranges if self.limited else np.full_like(ranges, np.inf) * (-1, 1)
 
+    def for_training(self) -> Self:
+        return self if self.is_discrete else self.given(training=True)
+
     def outputs(self) -> list[Output]:
-        if self.order and not (self.is_discrete and set(self.order) <= set(range(self.actions.count))):
+        if self.order and not (
+            self.is_discrete and set(self.order) <= set(range(self.actions.count))
+        ):
             raise ValueError(f"controller.head.order must list actions of {self.actions}")
         if self.beta_range[0] <= 0 or not 0 < self.p_range[0] <= self.p_range[1] < 1:
             raise ValueError("beta's range must lie above 0, and p's strictly between 0 and 1")
@@ -89,14 +96,18 @@ class Apdf(Head):
             else:
                 action[i] = clip(drawn, self.mu_ranges[i, 0], self.mu_ranges[i, 1])
 
-    def log_gradient(self, outputs: Array, rng: Random, action: Array, exact: bool, signal: Array) -> None:
+    def log_gradient(
+        self, outputs: Array, rng: Random, action: Array, exact: bool, signal: Array
+    ) -> None:
         for i in range(len(action)):
             mu, beta, p = self.shape(outputs, i)
             if exact and self.is_discrete:
                 interval = 0
                 for place in range(len(self.axis)):
                     interval = place if self.axis[place] == action[i] else interval
-                slopes = interval_slopes(self.edges[interval] - mu, self.edges[interval + 1] - mu, beta, p)
+                slopes = interval_slopes(
+                    self.edges[interval] - mu, self.edges[interval + 1] - mu, beta, p
+                )
             else:
                 slopes = density_slopes(offset(beta, p, rng.uniform()), beta, p)
             signal[3 * i : 3 * i + 3] = slopes

@@ -33,8 +33,12 @@ class Softmax(Head):
             chosen += left > 0
         action[0] = chosen
 
-    def log_gradient(self, outputs: Array, rng: Random, action: Array, exact: bool, signal: Array) -> None:
+    def log_gradient(
+        self, outputs: Array, rng: Random, action: Array, exact: bool, signal: Array
+    ) -> None:
         highest = max(outputs)
         total = self.total_odds(outputs, highest)
         for a in range(len(outputs)):
-            signal[a] = ((a == action[0]) - self.odds(outputs[a], highest) / total) / self.temperature
+            signal[a] = (
+                (a == action[0]) - self.odds(outputs[a], highest) / total
+            ) / self.temperature

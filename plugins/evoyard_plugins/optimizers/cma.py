@@ -32,7 +32,9 @@ class Cmaes(Search):
 
     @property
     def is_diagonal(self) -> bool:
-        wanted = self.covariance == "diagonal" or (self.covariance == "auto" and self.space.dimensions > FULL_UP_TO)
+        wanted = self.covariance == "diagonal" or (
+            self.covariance == "auto" and self.space.dimensions > FULL_UP_TO
+        )
         return wanted and self.space.dimensions > 1
 
     @property
@@ -41,7 +43,9 @@ class Cmaes(Search):
 
     def start(self, rng: np.random.Generator) -> State:
         if not self.is_diagonal and self.space.dimensions > MOST_FULL:
-            raise InputError(f"optimizer.covariance = 'full' is for {MOST_FULL} dimensions at most.")
+            raise InputError(
+                f"optimizer.covariance = 'full' is for {MOST_FULL} dimensions at most."
+            )
         state, space = State(), self.space
         mean = (space.first_point(rng) - space.centre) / np.where(space.spread, space.spread, 1)
         self.begin(state, mean, self.usual_population)
@@ -75,8 +79,12 @@ class Cmaes(Search):
             if np.isfinite(strategy._C).all() and not strategy.should_stop():
                 self.keep(state, strategy)
             elif self.restarts:
-                grown = min(round(self.growth * state.population), MOST_GROWTH * self.usual_population)
-                self.begin(state, rng.uniform(-0.8, 0.8, self.space.dimensions), self.population or grown)
+                grown = min(
+                    round(self.growth * state.population), MOST_GROWTH * self.usual_population
+                )
+                self.begin(
+                    state, rng.uniform(-0.8, 0.8, self.space.dimensions), self.population or grown
+                )
             else:
                 self.begin(state, np.clip(state.mean, -1e6, 1e6), state.population)
 
@@ -92,7 +100,11 @@ class Cmaes(Search):
         width = space.high - space.low
         closed = np.isfinite(width) & (width > 0)
         period = np.where(closed, 2 * width, 1)
-        genes = np.where(closed & ((genes < space.low) | (genes > space.high)), space.low + (genes - space.low) % period, genes)
+        genes = np.where(
+            closed & ((genes < space.low) | (genes > space.high)),
+            space.low + (genes - space.low) % period,
+            genes,
+        )
         genes = np.where(genes > space.high, 2 * space.high - genes, genes)
         return np.where(genes < space.low, 2 * space.low - genes, genes)
 

@@ -14,7 +14,8 @@ class De(Search):
 
     population: Size = population_option(40, "Members.", least=4)
     strategy: Literal["rand", "current-to-best"] = option(
-        "current-to-best", "Start a trial from a random member, or move toward one of the best fifth."
+        "current-to-best",
+        "Start a trial from a random member, or move toward one of the best fifth.",
     )
     weight: float = option(0.6, "F: the scale of a difference.", gt=0, le=2)
     crossover_rate: float = option(0.9, "CR: the share of genes taken from the mutant.", ge=0, le=1)
@@ -26,7 +27,9 @@ class De(Search):
 
     def start(self, rng: np.random.Generator) -> State:
         members = self.space.sample(rng, self.population)
-        return State(trials=members, remembered=members, remembered_scores=np.full(self.population, -np.inf))
+        return State(
+            trials=members, remembered=members, remembered_scores=np.full(self.population, -np.inf)
+        )
 
     def ask(self, state: State, rng: np.random.Generator) -> Array:
         return state.trials

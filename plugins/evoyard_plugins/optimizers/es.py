@@ -13,13 +13,17 @@ class Es(Search):
     name = "es"
 
     population: Size = population_option(64, "Samples. An odd one out is the mean itself.", least=2)
-    sigma: float = option(0.3, "The samples' deviation, as a share of half the starting range.", gt=0)
+    sigma: float = option(
+        0.3, "The samples' deviation, as a share of half the starting range.", gt=0
+    )
     rate: float = option(0.1, "Adam's step, in the same units.", gt=0)
     decay: float = option(0.995, "Multiplies both of them in each iteration.", gt=0, le=1)
 
     def start(self, rng: np.random.Generator) -> State:
         zeros = np.zeros(self.space.dimensions)
-        return State(mean=self.space.first_point(rng), scale=1.0, momentum=zeros, power=zeros, age=0)
+        return State(
+            mean=self.space.first_point(rng), scale=1.0, momentum=zeros, power=zeros, age=0
+        )
 
     def ask(self, state: State, rng: np.random.Generator) -> Array:
         half = rng.standard_normal((self.population // 2, self.space.dimensions))
@@ -29,7 +33,9 @@ class Es(Search):
     def tell(self, state: State, genomes: Array, scores: Array, rng: np.random.Generator) -> None:
         ordered = np.sort(scores)  # Equal scores share a rank, so that a plateau pushes nowhere.
         ranks = ordered.searchsorted(scores, "left") + ordered.searchsorted(scores, "right")
-        gradient = ((ranks / len(scores) - 1)[:, np.newaxis] * vars(state).pop("noise")).mean(axis=0)
+        gradient = ((ranks / len(scores) - 1)[:, np.newaxis] * vars(state).pop("noise")).mean(
+            axis=0
+        )
         state.age += 1
         state.momentum = MOMENTUM * state.momentum + (1 - MOMENTUM) * gradient
         state.power = MEMORY * state.power + (1 - MEMORY) * gradient**2

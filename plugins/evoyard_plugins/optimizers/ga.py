@@ -71,12 +71,16 @@ class Ga(Search):
             return tools.selRandom(range((count + 1) // 2), count)
         if self.selection == "tournament":
             rivals = [_Individual(place, score) for place, score in enumerate(scores.tolist())]
-            return [winner.place for winner in tools.selTournament(rivals, count, self.tournament_size)]
+            return [
+                winner.place for winner in tools.selTournament(rivals, count, self.tournament_size)
+            ]
         # selRoulette returns too few unless all weights are finite and some are above zero.
         finite = scores[np.isfinite(scores)] / 2
         weights = finite - finite.min(initial=np.inf)
         weights = weights / weights.max() if weights.any() else np.ones(len(finite) or count)
-        rivals = [_Individual(place, _Weight([weight])) for place, weight in enumerate(weights.tolist())]
+        rivals = [
+            _Individual(place, _Weight([weight])) for place, weight in enumerate(weights.tolist())
+        ]
         return [winner.place for winner in tools.selRoulette(rivals, count)]
 
     def cross(self, children: list[list[float]], dice: random.Random) -> None:
@@ -85,7 +89,9 @@ class Ga(Search):
         if genes < 2 and self.crossover not in ("uniform", "blend"):
             return
         middle = SimpleNamespace(randint=lambda *_: genes // 2)
-        tools = rebuilt("deap.tools.crossover", random=middle if self.crossover == "middle" else dice)
+        tools = rebuilt(
+            "deap.tools.crossover", random=middle if self.crossover == "middle" else dice
+        )
         operator, *settings = {
             "middle": (tools.cxOnePoint,),
             "one-point": (tools.cxOnePoint,),
@@ -112,7 +118,9 @@ class Ga(Search):
                 tools.mutGaussian(child, 0.0, sigmas, self.gene_rate)
             else:  # It fails on a gene outside its range, or on a range of no width.
                 child[:] = np.clip(child, low, high).tolist()
-                tools.mutPolynomialBounded(child, 20.0, low, np.nextafter(high, np.inf).tolist(), self.gene_rate)
+                tools.mutPolynomialBounded(
+                    child, 20.0, low, np.nextafter(high, np.inf).tolist(), self.gene_rate
+                )
 
 
 class _Individual:

@@ -75,7 +75,9 @@ class Pso(Search):
             topology = private("pyswarms.backend.topology.ring").Ring(static=True)
             offsets = np.arange(-self.neighbours, self.neighbours + 1)
         # pyswarms' own ring goes by distance, which splits the swarm.
-        topology.neighbor_idx = (np.arange(self.population)[:, np.newaxis] + offsets) % self.population
+        topology.neighbor_idx = (
+            np.arange(self.population)[:, np.newaxis] + offsets
+        ) % self.population
         return topology.compute_gbest(swarm, p=2, k=len(offsets))[0]
 
 

@@ -5,7 +5,16 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 
 from evoyard import Drawing, Learner, Record, RunInfo, Task
-from evoyard.views import Frame, Screen, Series, amount, draw_chart, draw_world, figure, play_episode
+from evoyard.views import (
+    Frame,
+    Screen,
+    Series,
+    amount,
+    draw_chart,
+    draw_world,
+    figure,
+    play_episode,
+)
 from evoyard_plugins.reporters.lines import COMPILING
 from evoyard_plugins.reporters.status import Status
 
@@ -21,7 +30,11 @@ class Board:
     def __init__(self, run: RunInfo, status: Status, world: bool) -> None:
         self._run, self._status, task = run, status, run.config.task
         self._is_learner = isinstance(run.config.optimizer, Learner)
-        self._task = task.given(purpose="test") if world and isinstance(task, Task) and task.implements("draw") else None
+        self._task = (
+            task.for_purpose("test")
+            if world and isinstance(task, Task) and task.implements("draw")
+            else None
+        )
         self._frames: Iterator[Frame] = iter(())
         self._frame: Frame | None = None
         self._episodes, self._stepped = 0, time.monotonic()
@@ -34,7 +47,13 @@ class Board:
         x = screen.write(1, 0, config.title, "bold")
         screen.write(x + 2, 0, f"seed {config.seed}", "dim")
         progress = f" {status.position}  {status.timing} "
-        screen.bar(1, 1, screen.width - 1 - max(len(progress), min(46, screen.width // 2)), status.share() or 0, "green")
+        screen.bar(
+            1,
+            1,
+            screen.width - 1 - max(len(progress), min(46, screen.width // 2)),
+            status.share() or 0,
+            "green",
+        )
         screen.write(max(0, screen.width - len(progress)), 1, progress)
         self._draw_figures(screen.part(1, screen.height - 2, screen.width - 2, 2))
 
@@ -47,7 +66,9 @@ class Board:
         if lower:
             self._draw_variety(left.part(0, rows - lower, left.width, lower), history)
         if side:
-            self._draw_world(screen.part(screen.width - side, 2, side, rows).box("Best policy, live"))
+            self._draw_world(
+                screen.part(screen.width - side, 2, side, rows).box("Best policy, live")
+            )
         return screen
 
     def draw_curves(self, screen: Screen) -> Screen:
@@ -58,28 +79,54 @@ class Board:
     def _draw_figures(self, screen: Screen) -> None:
         status, last, x = self._status, self._status.last, 0
         if last:
-            scores = {"score": last.best_score} if self._is_learner else {"best": last.best_score, "mean": last.mean_score}
-            figures = {name: figure(value) for name, value in (scores | {"validation": status.validation}).items()}
-            for name, text in (figures | {"steps": amount(last.steps), "steps/s": status.speed}).items():
+            scores = (
+                {"score": last.best_score}
+                if self._is_learner
+                else {"best": last.best_score, "mean": last.mean_score}
+            )
+            figures = {
+                name: figure(value)
+                for name, value in (scores | {"validation": status.validation}).items()
+            }
+            for name, text in (
+                figures | {"steps": amount(last.steps), "steps/s": status.speed}
+            ).items():
                 x = screen.write(screen.write(x, 0, f"{name} ", "dim"), 0, text, "bold") + 3
         note = COMPILING if status.compiling else f"Schedule {status.phase}" if status.phase else ""
-        screen.write(0, 1, note or "Ctrl-C stops the run" + (", and keeps it to resume." if self._run.folder else "."), "yellow" if note else "dim")
+        screen.write(
+            0,
+            1,
+            note
+            or "Ctrl-C stops the run" + (", and keeps it to resume." if self._run.folder else "."),
+            "yellow" if note else "dim",
+        )
 
     def _draw_scores(self, screen: Screen, history: Sequence[Record]) -> None:
         fresh = history[self._read :]
         self._read += len(fresh)
-        self._validations += [(r.iteration, r.validation_score) for r in fresh if r.validation_score is not None]
+        self._validations += [
+            (r.iteration, r.validation_score) for r in fresh if r.validation_score is not None
+        ]
         stride = len(self._validations) // max(1, screen.width) + 1
         series = [
-            Series("training" if self._is_learner else "mean", "blue", _thinned(history, "mean_score", screen.width)),
-            *[Series("best", "cyan", _thinned(history, "best_score", screen.width))] * (not self._is_learner),
+            Series(
+                "training" if self._is_learner else "mean",
+                "blue",
+                _thinned(history, "mean_score", screen.width),
+            ),
+            *[Series("best", "cyan", _thinned(history, "best_score", screen.width))]
+            * (not self._is_learner),
             Series("validation", "yellow", self._validations[::-stride][::-1]),
         ]
         draw_chart(screen, series, self._run.config.budget.iterations)
 
     def _draw_variety(self, screen: Screen, history: Sequence[Record]) -> None:
         last, policy = self._status.last, self._run.best_policy()
-        name, column, title = "deviation of the genes", "diversity", f"Diversity {figure(last.diversity if last else None)}"
+        name, column, title = (
+            "deviation of the genes",
+            "diversity",
+            f"Diversity {figure(last.diversity if last else None)}",
+        )
         points = _thinned(history, "parameters" if self._is_learner else column, screen.width)
         if self._is_learner:
             name, title = "of all agents", "Parameters"
@@ -87,13 +134,20 @@ class Board:
                 base, agents = policy.brain.growth[0], policy.brain.agents
                 points = [(x, ((y or 0) / agents - base) / row) for x, y in points]
                 name, title = "per agent", f"Rules {figure(points[-1][1])}"
-        draw_chart(screen.box(title), [Series(name, "magenta", points)], self._run.config.budget.iterations)
+        draw_chart(
+            screen.box(title), [Series(name, "magenta", points)], self._run.config.budget.iterations
+        )
 
     def _draw_world(self, screen: Screen) -> None:
         if drawing := self._advance():
             assert self._frame
             draw_world(screen.part(0, 0, screen.width, screen.height - 1), drawing)
-            screen.write(0, screen.height - 1, f"step {self._frame.number}  return {figure(self._frame.total)}", "dim")
+            screen.write(
+                0,
+                screen.height - 1,
+                f"step {self._frame.number}  return {figure(self._frame.total)}",
+                "dim",
+            )
 
     def _advance(self) -> Drawing | None:
         """Step the live episode. It is plain Python on its own seeds, so it changes no result."""
@@ -107,13 +161,17 @@ class Board:
                 if not (policy and policy.brain):
                     return None
                 self._episodes += 1
-                self._frames = play_episode(self._task, policy.brain, policy.values, self._episodes, plain=True)
+                self._frames = play_episode(
+                    self._task, policy.brain, policy.values, self._episodes, plain=True
+                )
                 frame = next(self._frames)
             self._frame = frame
         return self._task.draw(self._frame.state) if self._frame else None
 
 
-def _thinned(history: Sequence[Record], column: str, count: int) -> list[tuple[float, float | None]]:
+def _thinned(
+    history: Sequence[Record], column: str, count: int
+) -> list[tuple[float, float | None]]:
     """Return about so many points of a column, each the mean of some neighbouring rows."""
     index, length = Record._fields.index(column), len(history)
     stride, points = length // max(1, count) + 1, []
@@ -121,4 +179,5 @@ def _thinned(history: Sequence[Record], column: str, count: int) -> list[tuple[f
         rows = history[max(0, end - min(stride, SAMPLED)) : end]
         values = [value for row in rows if (value := row[index]) is not None]
         points.append((float(end), fmean(values) if values else None))
-    return points[::-1]
+    first = [(1.0, history[0][index])] if stride > 1 else []  # Where it started sets the scale.
+    return first + points[::-1]

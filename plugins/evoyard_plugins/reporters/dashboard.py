@@ -3,11 +3,8 @@
 import threading
 import time
 
-from rich.console import Console
-from rich.live import Live
-
 from evoyard import Record, Reporter, Result, RunInfo, option
-from evoyard.views import Screen
+from evoyard.views import Console, Screen, full_screen, is_live
 from evoyard_plugins.reporters.board import Board
 from evoyard_plugins.reporters.lines import Bar, Lines
 from evoyard_plugins.reporters.status import Status
@@ -27,7 +24,7 @@ class Dashboard(Reporter):
     def started(self, run: RunInfo) -> None:
         self.console = console = Console(stderr=True)
         self.plain: Reporter | None = None
-        if console.is_jupyter or not console.is_terminal or console.is_dumb_terminal:
+        if not is_live(console):
             self.plain = Bar() if console.is_jupyter else Lines()
             self.plain.started(run)
             return
@@ -61,9 +58,9 @@ class Dashboard(Reporter):
             self.console.print(self.board.draw_curves(Screen.of(self.console, LAST_ROWS)))
 
     def paint(self, console: Console) -> None:
-        """Redraw until the run is over. The alternate screen is what survives a resize."""
+        """Redraw until the run is over."""
         try:
-            with Live(console=console, screen=True, auto_refresh=False, redirect_stdout=False, redirect_stderr=False) as live:
+            with full_screen(console) as live:
                 pause = 0.0
                 while not self.over.wait(pause):
                     began = time.thread_time()

@@ -35,14 +35,19 @@ class Status:
         if not (record := record or self.last):
             return 0.0
         return self.run.config.share_done(
-            iterations=record.iteration, evaluations=record.evaluations, steps=record.steps, seconds=record.seconds
+            iterations=record.iteration,
+            evaluations=record.evaluations,
+            steps=record.steps,
+            seconds=record.seconds,
         )
 
     @property
     def position(self) -> str:
         """The iteration."""
         limit = self.run.config.budget.iterations
-        return f"iteration {self.last.iteration if self.last else 0:,}" + (f"/{limit:,}" if limit else "")
+        return f"iteration {self.last.iteration if self.last else 0:,}" + (
+            f"/{limit:,}" if limit else ""
+        )
 
     @property
     def timing(self) -> str:
@@ -51,7 +56,9 @@ class Status:
         if self.last and self._marks and (now := self.share()) and now < 1:
             then = self._marks[0]
             if (gained := now - (self.share(then) or 0)) > 0:
-                text += f", {duration((1 - now) / gained * (self.last.seconds - then.seconds))} left"
+                text += (
+                    f", {duration((1 - now) / gained * (self.last.seconds - then.seconds))} left"
+                )
         return text
 
     @property
@@ -59,13 +66,19 @@ class Status:
         """The recent steps a second, which leaves out compiling at the start."""
         if not (self.last and self._marks and self.last.seconds > self._marks[0].seconds):
             return "-"
-        return amount((self.last.steps - self._marks[0].steps) / (self.last.seconds - self._marks[0].seconds))
+        return amount(
+            (self.last.steps - self._marks[0].steps) / (self.last.seconds - self._marks[0].seconds)
+        )
 
     @property
     def phase(self) -> str:
         """What the schedule has changed for now."""
         phase = self.run.config.phase(self.last.iteration if self.last else 1)
-        changes = [f"{kind}.{key} = {value}" for kind, table in phase.changes.items() for key, value in table.items()]
+        changes = [
+            f"{kind}.{key} = {value}"
+            for kind, table in phase.changes.items()
+            for key, value in table.items()
+        ]
         return f"until iteration {phase.until}: {', '.join(changes)}" if changes else ""
 
     def line(self) -> str:

@@ -63,7 +63,9 @@ class Function(Objective):
         if not isinstance(value, str) or ":" in value:
             return CodeReference.read(value, info)
         if value not in TEST_FUNCTIONS:
-            raise ValueError(f"it is not a test function, nor module:callable. {suggest(value, TEST_FUNCTIONS)}")
+            raise ValueError(
+                f"it is not a test function, nor module:callable. {suggest(value, TEST_FUNCTIONS)}"
+            )
         return value
 
     @property

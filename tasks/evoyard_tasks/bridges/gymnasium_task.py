@@ -31,7 +31,10 @@ class Gymnasium(PythonTask):
     id: Any = option("CartPole-v1", "A registered id, or module:factory.")
     arguments: dict[str, Any] = option({}, "Keywords for making the environment.")
     steps: int | None = option(
-        None, f"The most in an episode. By default its own limit, or {STEPS_IF_UNLIMITED:,}.", ge=1, le=10**9
+        None,
+        f"The most in an episode. By default its own limit, or {STEPS_IF_UNLIMITED:,}.",
+        ge=1,
+        le=10**9,
     )
 
     @field_validator("id")
@@ -48,7 +51,9 @@ class Gymnasium(PythonTask):
             extra = ". Install Evoyard with its extra 'gym'" if error.name == "gymnasium" else ""
             raise ValueError(f"{self.id} cannot be made: {error}{extra}") from error
         except Exception as error:
-            raise ValueError(f"{self.id} cannot be used: {error or type(error).__name__}") from error
+            raise ValueError(
+                f"{self.id} cannot be used: {error or type(error).__name__}"
+            ) from error
         return self
 
     @cached_property
@@ -113,19 +118,33 @@ def convert(space: Any, is_action: bool) -> Space:
 
     match space:
         case spaces.Box():
-            levels = np.where(space.high - 1.0 * space.low < 100, space.high - 1.0 * space.low + 1, 0)
-            return Box(space.low, space.high, space.shape, levels * (space.dtype.kind != "f"), dtype=space.dtype.name)
+            levels = np.where(
+                space.high - 1.0 * space.low < 100, space.high - 1.0 * space.low + 1, 0
+            )
+            return Box(
+                space.low,
+                space.high,
+                space.shape,
+                levels * (space.dtype.kind != "f"),
+                dtype=space.dtype.name,
+            )
         case spaces.Discrete():
             return Discrete(int(space.n), start=int(space.start))
         case spaces.MultiBinary() if not is_action:
             return Box(0, 1, space.shape, levels=2)
         case spaces.MultiBinary():
-            return Product([Discrete(2)] * int(np.prod(space.shape)), shape=space.shape, dtype="int8")
+            return Product(
+                [Discrete(2)] * int(np.prod(space.shape)), shape=space.shape, dtype="int8"
+            )
         case spaces.MultiDiscrete():
             pairs = zip(space.nvec.ravel().tolist(), space.start.ravel().tolist(), strict=True)
-            return Product([Discrete(n, start=s) for n, s in pairs], shape=space.shape, dtype=space.dtype.name)
+            return Product(
+                [Discrete(n, start=s) for n, s in pairs], shape=space.shape, dtype=space.dtype.name
+            )
         case spaces.Dict():
-            return Product([convert(part, is_action) for part in space.values()], keys=list(space.keys()))
+            return Product(
+                [convert(part, is_action) for part in space.values()], keys=list(space.keys())
+            )
         case spaces.Tuple():
             return Product([convert(part, is_action) for part in space])
     raise ValueError(f"its space {space} has no fixed size. Wrap the environment to give it one")

@@ -42,7 +42,12 @@ class Acrobot(Task):
     gravity: float = option(9.8, "In m/s^2. Each link has a mass, length and inertia of 1.")
 
     def reset(self, rng: Random) -> Links:
-        return Links(rng.uniform(-0.1, 0.1), rng.uniform(-0.1, 0.1), rng.uniform(-0.1, 0.1), rng.uniform(-0.1, 0.1))
+        return Links(
+            rng.uniform(-0.1, 0.1),
+            rng.uniform(-0.1, 0.1),
+            rng.uniform(-0.1, 0.1),
+            rng.uniform(-0.1, 0.1),
+        )
 
     def observe(self, state: Links, agent: int) -> tuple[float, ...]:
         angle, bend, spin, bending = state
@@ -54,8 +59,15 @@ class Acrobot(Task):
         b = self.rates(state.moved(a, TICK / 2), torque)
         c = self.rates(state.moved(b, TICK / 2), torque)
         d = self.rates(state.moved(c, TICK), torque)
-        angle, bend, spin, bending = state.moved(a.moved(b, 2.0).moved(c, 2.0).moved(d, 1.0), TICK / 6)
-        links = Links(wrapped(angle), wrapped(bend), clip(spin, -TOP_SPIN, TOP_SPIN), clip(bending, -TOP_BENDING, TOP_BENDING))
+        angle, bend, spin, bending = state.moved(
+            a.moved(b, 2.0).moved(c, 2.0).moved(d, 1.0), TICK / 6
+        )
+        links = Links(
+            wrapped(angle),
+            wrapped(bend),
+            clip(spin, -TOP_SPIN, TOP_SPIN),
+            clip(bending, -TOP_BENDING, TOP_BENDING),
+        )
         is_up = -math.cos(angle) - math.cos(angle + bend) > 1
         return links, 0.0 if is_up else -1.0, is_up
 
@@ -65,13 +77,21 @@ class Acrobot(Task):
         sine, cosine = math.sin(bend), math.cos(bend)
         inertia, coupling = 3.5 + cosine, 1.25 + 0.5 * cosine
         lower_load = 0.5 * self.gravity * math.sin(angle + bend)
-        upper_load = lower_load + 1.5 * self.gravity * math.sin(angle) - sine * bending * (0.5 * bending + spin)
+        upper_load = (
+            lower_load
+            + 1.5 * self.gravity * math.sin(angle)
+            - sine * bending * (0.5 * bending + spin)
+        )
         lever = coupling / inertia
-        flex = (torque + lever * upper_load - 0.5 * spin**2 * sine - lower_load) / (1.25 - lever * coupling)
+        flex = (torque + lever * upper_load - 0.5 * spin**2 * sine - lower_load) / (
+            1.25 - lever * coupling
+        )
         return Links(spin, bending, -lever * flex - upper_load / inertia, flex)
 
     def draw(self, state: Links) -> Drawing:
         elbow, lower = (math.sin(state.angle), -math.cos(state.angle)), state.angle + state.bend
         tip = elbow[0] + math.sin(lower), elbow[1] - math.cos(lower)
         bar = Line([(-2.2, 1), (2.2, 1)], "good")
-        return Drawing((-2.2, 2.2), (-2.2, 2.2), [bar, Line([(0, 0), elbow, tip], "agent"), Agent(tip, 0.12)])
+        return Drawing(
+            (-2.2, 2.2), (-2.2, 2.2), [bar, Line([(0, 0), elbow, tip], "agent"), Agent(tip, 0.12)]
+        )

@@ -36,7 +36,12 @@ class Cartpole(Task):
     force: float = option(10.0, "Of a push, in N.")
 
     def reset(self, rng: Random) -> Cart:
-        return Cart(rng.uniform(-0.05, 0.05), rng.uniform(-0.05, 0.05), rng.uniform(-0.05, 0.05), rng.uniform(-0.05, 0.05))
+        return Cart(
+            rng.uniform(-0.05, 0.05),
+            rng.uniform(-0.05, 0.05),
+            rng.uniform(-0.05, 0.05),
+            rng.uniform(-0.05, 0.05),
+        )
 
     def observe(self, state: Cart, agent: int) -> Cart:
         return state
@@ -47,9 +52,13 @@ class Cartpole(Task):
         mass = self.cart_mass + self.pole_mass
         share = self.pole_mass / mass
         drive = (2 * action - 1) * (self.force / mass) + share * self.half_length * spin**2 * sine
-        swing = (self.gravity * sine - cosine * drive) / (self.half_length * (4 / 3 - share * cosine**2))
+        swing = (self.gravity * sine - cosine * drive) / (
+            self.half_length * (4 / 3 - share * cosine**2)
+        )
         thrust = drive - share * self.half_length * swing * cosine
-        cart = Cart(x + TICK * speed, speed + TICK * thrust, angle + TICK * spin, spin + TICK * swing)
+        cart = Cart(
+            x + TICK * speed, speed + TICK * thrust, angle + TICK * spin, spin + TICK * swing
+        )
         return cart, 1.0, abs(cart.x) > TRACK or abs(cart.angle) > TILT
 
     def draw(self, state: Cart) -> Drawing:
@@ -57,4 +66,6 @@ class Cartpole(Task):
         tip = state.x + length * math.sin(state.angle), length * math.cos(state.angle)
         track = Line([(-TRACK, -0.2), (TRACK, -0.2)])
         cart, pole = Block((state.x, 0), 0.5, 0.25, "other"), Line([(state.x, 0), tip], "agent")
-        return Drawing((-TRACK - 0.3, TRACK + 0.3), (-0.5, length + 0.5), [track, cart, pole, Agent(tip, 0.06)])
+        return Drawing(
+            (-TRACK - 0.3, TRACK + 0.3), (-0.5, length + 0.5), [track, cart, pole, Agent(tip, 0.06)]
+        )

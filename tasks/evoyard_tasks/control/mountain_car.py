@@ -45,7 +45,11 @@ class Valley(Task):
 
         ground = Line([on_ground(x) for x in np.linspace(LEFT, RIGHT, 40)])
         pole = Line([on_ground(self.flag), on_ground(self.flag, 0.2)], "good")
-        return Drawing((LEFT - 0.1, RIGHT + 0.1), (-0.5, 0.7), [ground, pole, Agent(on_ground(state.x, 0.06), 0.05)])
+        return Drawing(
+            (LEFT - 0.1, RIGHT + 0.1),
+            (-0.5, 0.7),
+            [ground, pole, Agent(on_ground(state.x, 0.06), 0.05)],
+        )
 
 
 class MountainCar(Valley):

@@ -42,4 +42,8 @@ class Pendulum(Task):
 
     def draw(self, state: Swing) -> Drawing:
         tip = -math.sin(state.angle), math.cos(state.angle)
-        return Drawing((-1.2, 1.2), (-1.2, 1.2), [Line([(0, 0), tip], "agent"), Circle((0, 0), 0.06), Agent(tip, 0.1)])
+        return Drawing(
+            (-1.2, 1.2),
+            (-1.2, 1.2),
+            [Line([(0, 0), tip], "agent"), Circle((0, 0), 0.06), Agent(tip, 0.1)],
+        )

@@ -5,7 +5,21 @@ from typing import NamedTuple, Self
 
 from pydantic import model_validator
 
-from evoyard import Agent, Array, Block, Box, CellSet, Circle, Discrete, Drawing, Random, Shape, Size, Task, option
+from evoyard import (
+    Agent,
+    Array,
+    Block,
+    Box,
+    CellSet,
+    Circle,
+    Discrete,
+    Drawing,
+    Random,
+    Shape,
+    Size,
+    Task,
+    option,
+)
 
 IDLE, LEFT, RIGHT, FORWARD, EAT = range(5)
 
@@ -32,7 +46,9 @@ class Forage(Task):
     """
 
     name = "forage"
-    observations = Box(-1, 1, levels=(3, 3, 3, 3, 2), names=("here", "front", "left", "right", "smell"))
+    observations = Box(
+        -1, 1, levels=(3, 3, 3, 3, 2), names=("here", "front", "left", "right", "smell")
+    )
     actions = Discrete(5, names=("idle", "left", "right", "forward", "eat"), idle=IDLE)
     metrics = ("food", "poison", "explored")
 
@@ -45,7 +61,9 @@ class Forage(Task):
     @model_validator(mode="after")
     def _items_fit(self) -> Self:
         if self.food + self.poison > self.size**2:
-            raise ValueError(f"{self.food} food and {self.poison} poison do not fit on {self.size**2} cells")
+            raise ValueError(
+                f"{self.food} food and {self.poison} poison do not fit on {self.size**2} cells"
+            )
         return self
 
     @property

@@ -28,11 +28,17 @@ def read_column(path: Path, column: str | None, decimal: str | None) -> Array:
     cells = []
     for line, row in rows:
         if any(row[len(header) :]):
-            raise ValueError(f"{path}, line {line}: it has more cells than the header's {len(header)}")
+            raise ValueError(
+                f"{path}, line {line}: it has more cells than the header's {len(header)}"
+            )
         if row and _key(row[0]).rstrip(":") in SUMMARY_LABELS:
-            raise ValueError(f"{path}, line {line}: '{row[0]}' is a summary, not a point in time. Remove the row")
+            raise ValueError(
+                f"{path}, line {line}: '{row[0]}' is a summary, not a point in time. Remove the row"
+            )
         if index >= len(row) or not row[index]:
-            raise ValueError(f"{path}, line {line}: there is a gap in '{header[index]}'. Fill it, or remove the row")
+            raise ValueError(
+                f"{path}, line {line}: there is a gap in '{header[index]}'. Fill it, or remove the row"
+            )
         cells.append((line, row[index]))
     return _numbers(path, cells, decimal, delimiter if len(header) > 1 else ",")
 
@@ -48,7 +54,11 @@ def _table(path: Path, column: str | None) -> tuple[list[str], list[Row], str]:
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
         for place, (_, row) in enumerate(rows[:HEADER_WITHIN]):
-            names = [cell for cell in row if cell and _parse(cell, ".") is None and _parse(cell, ",") is None]
+            names = [
+                cell
+                for cell in row
+                if cell and _parse(cell, ".") is None and _parse(cell, ",") is None
+            ]
             seen.update(name for name in names if not any(mark in name for mark in DELIMITERS))
             if _key(column) in map(_key, row) if column else any(row):
                 if column is None and not names and delimiter == DELIMITERS[0]:
@@ -56,10 +66,16 @@ def _table(path: Path, column: str | None) -> tuple[list[str], list[Row], str]:
                 found.append((row, rows[place + 1 :], delimiter))
                 break
     if not found:
-        raise ValueError(f"{path} has no column '{column}'. {suggest(column, seen)}" if column else f"{path} is empty")
+        raise ValueError(
+            f"{path} has no column '{column}'. {suggest(column, seen)}"
+            if column
+            else f"{path} is empty"
+        )
     header, rows, delimiter = max(found, key=lambda table: len(table[0]))
     if column is None and len(header) > 1:
-        raise ValueError(f"{path} has several columns. Set task.column to one of: {', '.join(header)}")
+        raise ValueError(
+            f"{path} has several columns. Set task.column to one of: {', '.join(header)}"
+        )
     if column and [_key(name) for name in header].count(_key(column)) > 1:
         raise ValueError(f"{path} has more than one column '{column}'. Rename one")
     return header, rows, delimiter
@@ -76,7 +92,9 @@ def _parse(cell: str, decimal: str) -> float | None:
     return number if math.isfinite(number) else None
 
 
-def _numbers(path: Path, cells: list[tuple[int, str]], decimal: str | None, delimiter: str) -> Array:
+def _numbers(
+    path: Path, cells: list[tuple[int, str]], decimal: str | None, delimiter: str
+) -> Array:
     readings = {mark: [_parse(cell, mark) for _, cell in cells] for mark in decimal or ".,"}
     whole = [values for values in readings.values() if None not in values]
     if not whole:
@@ -87,5 +105,7 @@ def _numbers(path: Path, cells: list[tuple[int, str]], decimal: str | None, deli
     is_clear = delimiter == "," and not any("," in cell for _, cell in cells)
     if whole[0] != whole[-1] and not is_clear:
         line, cell = next(c for c, a, b in zip(cells, *whole, strict=True) if a != b)
-        raise ValueError(f"{path}, line {line}: '{cell}' can be read in two ways. Set task.decimal to \".\" or \",\"")
+        raise ValueError(
+            f'{path}, line {line}: \'{cell}\' can be read in two ways. Set task.decimal to "." or ","'
+        )
     return np.array(whole[0], float)

@@ -31,6 +31,8 @@ def lorenz(length: int) -> Array:
         b = slope(x + dt / 2 * a[0], y + dt / 2 * a[1], z + dt / 2 * a[2])
         c = slope(x + dt / 2 * b[0], y + dt / 2 * b[1], z + dt / 2 * b[2])
         d = slope(x + dt * c[0], y + dt * c[1], z + dt * c[2])
-        x, y, z = (v + dt / 6 * (a[i] + 2 * b[i] + 2 * c[i] + d[i]) for i, v in enumerate((x, y, z)))
+        x, y, z = (
+            v + dt / 6 * (a[i] + 2 * b[i] + 2 * c[i] + d[i]) for i, v in enumerate((x, y, z))
+        )
         values.append(x / 40 + 0.5)
     return np.array(values[5 * SETTLING :: 5])

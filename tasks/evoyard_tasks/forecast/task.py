@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 from pydantic import model_validator
 
-from evoyard import Array, Box, DataFile, Fixed, Drawing, Line, Circle, Random, Size, Task, option
+from evoyard import Array, Box, Circle, DataFile, Drawing, Fixed, Line, Random, Size, Task, option
 from evoyard_tasks.forecast import series
 from evoyard_tasks.forecast.csv_column import read_column
 
@@ -37,8 +37,11 @@ class Forecast(Task):
     name = "forecast"
     actions = Box(-math.inf, math.inf, names=("forecast",))
     metrics = ("rmse", "persistence_rmse")
+    purpose = "training"
 
-    series: Literal["logistic", "lorenz"] = option("logistic", "What to predict if there is no file.")
+    series: Literal["logistic", "lorenz"] = option(
+        "logistic", "What to predict if there is no file."
+    )
     length: Size = option(3000, "Values in a built-in series.", ge=20, le=1_000_000)
     file: DataFile | None = option(None, "A CSV file with one row for each time, the oldest first.")
     column: str | None = option(None, "The heading of its column to predict.")
@@ -58,6 +61,9 @@ class Forecast(Task):
                 "training, validation and test each need two or more to predict"
             )
         return self
+
+    def for_purpose(self, purpose: str) -> Self:
+        return self.given(purpose=purpose)
 
     @cached_property
     def values(self) -> Array:
@@ -122,7 +128,9 @@ class Forecast(Task):
 
     def measure(self, state: Reading) -> tuple[float, ...]:
         steps = max(1, state.time - state.start)
-        return self.unit * math.sqrt(state.errors / steps), self.unit * math.sqrt(state.persistence_errors / steps)
+        return self.unit * math.sqrt(state.errors / steps), self.unit * math.sqrt(
+            state.persistence_errors / steps
+        )
 
     def score(self, metrics: Mapping[str, Array]) -> Array:
         return -metrics["rmse"]
@@ -131,4 +139,6 @@ class Forecast(Task):
         times = range(max(0, state.time - DRAWN), state.time)
         past = Line([((t - state.time + 1) / DRAWN * 2, self.scaled[t]) for t in times])
         low, high = min(0.0, self.scaled.min()), max(1.0, self.scaled.max())
-        return Drawing((-2, 0.1), (low - 0.1, high + 0.1), [past, Circle((0, state.guess), 0.04, "agent")])
+        return Drawing(
+            (-2, 0.1), (low - 0.1, high + 0.1), [past, Circle((0, state.guess), 0.04, "agent")]
+        )

@@ -31,7 +31,9 @@ def built_in(size: int, inset: int, agents: int) -> Map:
     first, last = (size - side) // 2 + 1, size + 1 - inset
     cells[first : first + side, first : first + side] = WALL
     cells[last - goal : last, last - goal : last] = GOAL
-    corner = sorted(((r, c) for r in range(1, min(size, 12)) for c in range(1, min(size, 12))), key=sum)
+    corner = sorted(
+        ((r, c) for r in range(1, min(size, 12)) for c in range(1, min(size, 12))), key=sum
+    )
     starts = [p for p in dict.fromkeys([(1, 3), (3, 1), *corner]) if cells[p] == FREE][:agents]
     if len(starts) < agents:
         raise ValueError(f"a map of size {size} has room for {len(starts)} agents")
@@ -57,7 +59,9 @@ def read(path: Path) -> Map:
                 f"{path}, line {number}: it has {len(row)} cells, but line {skipped + 1} has {len(rows[0])}"
             )
     cells = np.pad([[SYMBOLS[symbol] for symbol in row] for row in rows], 1, constant_values=WALL)
-    starts = [(r, c) for r, row in enumerate(rows, 1) for c, symbol in enumerate(row, 1) if symbol == "S"]
+    starts = [
+        (r, c) for r, row in enumerate(rows, 1) for c, symbol in enumerate(row, 1) if symbol == "S"
+    ]
     if not starts or GOAL not in cells:
         raise ValueError(f"{path}: the map has no {'goal (G)' if starts else 'start (S)'}")
     distances = _distances(cells, starts)

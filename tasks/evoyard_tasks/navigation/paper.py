@@ -16,7 +16,11 @@ ORDERS = {"controller.head.order": [list(order) for order in permutations(range(
 def sga(head: dict[str, Any], **options: Any) -> dict[str, Any]:
     """Return a variant with the paper's SOFNN and SGA."""
     controller = {"name": "sofnn", "head": {"name": "apdf", **head}}
-    return {"controller": controller, "optimizer": {"name": "sga", "discount": 0.997, **options}, "cycle": ORDERS}
+    return {
+        "controller": controller,
+        "optimizer": {"name": "sga", "discount": 0.997, **options},
+        "cycle": ORDERS,
+    }
 
 
 def baseline(name: str, **options: Any) -> dict[str, Any]:
@@ -49,12 +53,17 @@ class Kuremoto(Paper):
     System using Self-Organizing Fuzzy Neural Network and Reinforcement Learning"."""
 
     name = "kuremoto"
-    caveat = "The paper's map is lost and ours is a reconstruction, so only directions can be compared."
+    caveat = (
+        "The paper's map is lost and ours is a reconstruction, so only directions can be compared."
+    )
 
     def study(self) -> dict[str, Any]:
         methods = {(name, "swarm"): variant for name, variant in PRINTED.items()} | TUNED
         for learning in LEARNING:
-            methods |= {("SGA near Table 1", learning): NEAREST, ("Q-learning, step cost", learning): STEP_COST}
+            methods |= {
+                ("SGA near Table 1", learning): NEAREST,
+                ("Q-learning, step cost", learning): STEP_COST,
+            }
         variants = {
             f"{name}, {learning}": variant | {"task": {"swarm": learning == "swarm"}}
             for (name, learning), variant in methods.items()
@@ -62,14 +71,28 @@ class Kuremoto(Paper):
         return {
             "task": "navigation",
             "budget": {"iterations": TRIALS},
-            "evaluation": {"validate_every": TRIALS, "test_episodes": 64},  # The last policy counts.
+            "evaluation": {
+                "validate_every": TRIALS,
+                "test_episodes": 64,
+            },  # The last policy counts.
             "study": {"seeds": 48, "variants": variants},
         }
 
     def claims(self, study: Study) -> list[Claim]:
         printed = [study[f"{name}, swarm"] for name in PRINTED]
-        learnt = np.array([max(learns(variant, seed) for variant in printed) for seed in range(study.seeds)], float)
-        claims = [Claim("Table 1's settings learn", "they do", "share of seeds in which any reading ends under 500 steps", [learnt], at_least=0.5)]
+        learnt = np.array(
+            [max(learns(variant, seed) for variant in printed) for seed in range(study.seeds)],
+            float,
+        )
+        claims = [
+            Claim(
+                "Table 1's settings learn",
+                "they do",
+                "share of seeds in which any reading ends under 500 steps",
+                [learnt],
+                at_least=0.5,
+            )
+        ]
         for name in ("SGA near Table 1", "SGA"):
             swarm, alone = (study[f"{name}, {learning}"] for learning in LEARNING)
             claims += [
@@ -104,12 +127,27 @@ class Kuremoto(Paper):
         ]
 
     def figures(self) -> list[Figure]:
-        ours = [f"{name}, {learning}" for name in ("SGA", "SGA near Table 1") for learning in LEARNING]
-        rivals = [f"{name}, {learning}" for name in ("Q-learning", "Sarsa", "Q-learning, step cost") for learning in LEARNING]
+        ours = [
+            f"{name}, {learning}" for name in ("SGA", "SGA near Table 1") for learning in LEARNING
+        ]
+        rivals = [
+            f"{name}, {learning}"
+            for name in ("Q-learning", "Sarsa", "Q-learning, step cost")
+            for learning in LEARNING
+        ]
         return [
-            Figure("Figure 5: learning curves", ours, "curves", "best_score", "Steps in a trial", -1),
+            Figure(
+                "Figure 5: learning curves", ours, "curves", "best_score", "Steps in a trial", -1
+            ),
             Figure("Figure 6: trajectories", ours, "paths"),
-            Figure("Figure 7: learning costs", ours + rivals, "bars", "best_score", "Mean steps per training trial", -1),
+            Figure(
+                "Figure 7: learning costs",
+                ours + rivals,
+                "bars",
+                "best_score",
+                "Mean steps per training trial",
+                -1,
+            ),
         ]
 
 

@@ -9,7 +9,20 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 from pydantic import model_validator
 
-from evoyard import Agent, Array, Block, Box, DataFile, Discrete, Drawing, Random, Shape, Size, Task, option
+from evoyard import (
+    Agent,
+    Array,
+    Block,
+    Box,
+    DataFile,
+    Discrete,
+    Drawing,
+    Random,
+    Shape,
+    Size,
+    Task,
+    option,
+)
 from evoyard_tasks.navigation import maps
 
 MOVES = ((-1, 0), (1, 0), (0, -1), (0, 1))
@@ -41,12 +54,16 @@ class Navigation(Task):
     map: Literal["corner", "inset"] | DataFile = option(
         "corner", "Where the built-in goal lies, or a text file of # (wall), . (free), G and S."
     )
-    size: Size = option(20, "Free cells along each side of a built-in map.", ge=6, le=maps.MOST_CELLS_ALONG)
+    size: Size = option(
+        20, "Free cells along each side of a built-in map.", ge=6, le=maps.MOST_CELLS_ALONG
+    )
     agents: Size | None = option(None, "By default 2, or one for each S.", ge=1, le=MOST_AGENTS)
     observation: Literal["walls", "position", "both"] = option(
         "walls", "Four bits for the neighbouring cells, (x, y), or all six."
     )
-    steps: int | None = option(None, "Rounds in a trial. By default 100 x the size.", ge=1, le=10**7)
+    steps: int | None = option(
+        None, "Rounds in a trial. By default 100 x the size.", ge=1, le=10**7
+    )
     goal_reward: float = option(100.0, "For arriving.")
     crash_reward: float = option(-1.0, "For walking into a wall or an agent.")
     swarm: bool = option(False, "Reward staying near another agent, and punish not doing so.")
@@ -93,7 +110,9 @@ class Navigation(Task):
     def observations(self) -> Box:
         height, width = self.cells.shape
         walls = [(name, 0, 1, 2) for name in DIRECTIONS] * (self.observation != "position")
-        place = [("x", 1, width - 2, width - 2), ("y", 1, height - 2, height - 2)] * (self.observation != "walls")
+        place = [("x", 1, width - 2, width - 2), ("y", 1, height - 2, height - 2)] * (
+            self.observation != "walls"
+        )
         names, low, high, levels = zip(*walls, *place, strict=True)
         return Box(low, high, levels=levels, names=names)
 
@@ -113,7 +132,10 @@ class Navigation(Task):
         if self.observation == "position":
             return column, row
         up, down = self.is_blocked(state, row - 1, column), self.is_blocked(state, row + 1, column)
-        left, right = self.is_blocked(state, row, column - 1), self.is_blocked(state, row, column + 1)
+        left, right = (
+            self.is_blocked(state, row, column - 1),
+            self.is_blocked(state, row, column + 1),
+        )
         if self.observation == "walls":
             return up, down, left, right
         return up, down, left, right, column, row
@@ -140,11 +162,18 @@ class Navigation(Task):
         least = math.inf
         for other in range(self.agent_count):
             if other != agent and not state.arrived[other]:
-                rows, columns = state.row[other] - state.row[agent], state.column[other] - state.column[agent]
+                rows, columns = (
+                    state.row[other] - state.row[agent],
+                    state.column[other] - state.column[agent],
+                )
                 least = min(least, rows**2 + columns**2)
         if least == math.inf:
             return 0.0
-        return self.swarm_reward if self.nearest**2 <= least <= self.farthest**2 else -self.swarm_reward
+        return (
+            self.swarm_reward
+            if self.nearest**2 <= least <= self.farthest**2
+            else -self.swarm_reward
+        )
 
     def measure(self, state: Team) -> tuple[float, ...]:
         return max(state.turns), self.shortest_path, sum(state.arrived) / self.agent_count

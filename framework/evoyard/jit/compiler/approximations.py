@@ -9,37 +9,42 @@ import numpy as np
 
 from evoyard.jit.compiler.functions import substitute
 from evoyard.kit import numbers
-from evoyard.kit.numbers import bits_float, clip, float_bits, where, wrapping_add
+from evoyard.kit.numbers import bits_float, clip, float_bits, multiply_add, where, wrapping_add
 
 LOG2_E = 1 / math.log(2)
 LN_2 = math.log(2)
 ROUNDER = 1.5 * 2**23  # Adding it rounds a float32 to an integer, left in the lowest bits.
+EXPONENT_BIAS = 127
 PI_HIGH = 3.140625  # Few enough bits that multiples of it are exact.
 PI_LOW = math.pi - PI_HIGH
 ROOT_HALF_BITS = float_bits(math.sqrt(0.5))
 
 
-def _power_of_two(x: float, precise: bool) -> float:
-    rounded = x + ROUNDER
-    f = x - (rounded - ROUNDER)
+def _power_of_two(x: float, factor: float, precise: bool) -> tuple[float, float]:
+    """Return 2 ** (x * factor) as a number near 1 and an exact power, to be multiplied."""
+    rounded = multiply_add(x, factor, ROUNDER + EXPONENT_BIAS)
+    f = multiply_add(x, factor, (ROUNDER + EXPONENT_BIAS) - rounded)
     if precise:
         slope = 0.240222421 + f * (0.0555073374 + f * (0.00967151264 + f * 0.00132647291))
         slope = 0.693146978 + f * slope
     else:
         slope = 0.693124193 + f * (0.240240986 + f * (0.0559064247 + f * 0.00958285306))
-    return bits_float(wrapping_add(float_bits(1.0 + f * slope), float_bits(rounded) << 23))
+    return 1.0 + f * slope, bits_float(float_bits(rounded) << 23)
 
 
 def _exp(x: float) -> float:
-    return where(x < -86.0, 0.0, _power_of_two(clip(x * LOG2_E, -125.0, 127.0), True))
+    near_one, power = _power_of_two(clip(x, -88.0, 89.0), LOG2_E, True)  # The ends give 0 and inf.
+    return near_one * power
 
 
 def _sigmoid(x: float) -> float:
-    return 1.0 / (1.0 + _power_of_two(clip(x * -LOG2_E, -40.0, 40.0), False))
+    near_one, power = _power_of_two(clip(x, -28.0, 28.0), -LOG2_E, False)
+    return 1.0 / (1.0 + near_one * power)
 
 
 def _tanh(x: float) -> float:
-    return 1.0 - 2.0 / (1.0 + _power_of_two(clip(x * (2 * LOG2_E), -40.0, 40.0), False))
+    near_one, power = _power_of_two(clip(x, -14.0, 14.0), 2 * LOG2_E, False)
+    return 1.0 - 2.0 / (1.0 + near_one * power)
 
 
 def _log(x: float) -> float:

@@ -17,6 +17,7 @@ from evoyard.jit.compiler.views import intrinsic
 from evoyard.kit import numbers
 
 FUSE = ["contract"]  # a * b + c may be one instruction. Nothing assumes NaN away.
+ORDERLESS = ("nnan", "nsz")
 Operation = Callable[..., Any]
 
 
@@ -36,7 +37,10 @@ def _elementwise(
         if common is None or operation is None:
             return None
         if (folded := _fold(functions[0], kinds)) is not None:
-            return Emitted(folded, lambda context, *_: context.get_constant(folded.literal_type, folded.literal_value))
+            return Emitted(
+                folded,
+                lambda context, *_: context.get_constant(folded.literal_type, folded.literal_value),
+            )
 
         def emit(context: Any, builder: Any, *values: Any) -> Any:
             pairs = zip(values, kinds, strict=True)
@@ -128,16 +132,22 @@ for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "
     _elementwise(
         [getattr(operator, _name)],
         lambda b, x, y, sign=_sign: b.icmp_signed(sign, x, y),
-        lambda b, x, y, sign=_sign: (b.fcmp_unordered if sign == "!=" else b.fcmp_ordered)(sign, x, y),
+        lambda b, x, y, sign=_sign: (b.fcmp_unordered if sign == "!=" else b.fcmp_ordered)(
+            sign, x, y
+        ),
         result=BOOL,
     )
 _elementwise([min, np.minimum], _extreme("icmp_signed", "<"), _extreme("fcmp_ordered", "<"))
 _elementwise([max, np.maximum], _extreme("icmp_signed", ">"), _extreme("fcmp_ordered", ">"))
+# What these give for NaN is left open, so that a search through an array can use SIMD.
+_elementwise([numbers.lesser], _extreme("icmp_signed", "<"), _call("minnum", fastmath=ORDERLESS))
+_elementwise([numbers.greater], _extreme("icmp_signed", ">"), _call("maxnum", fastmath=ORDERLESS))
 _elementwise(
     [abs, np.abs],
     lambda b, x: _extreme("icmp_signed", ">")(b, x, b.sub(fill(x.type, 0), x)),
     _call("fabs"),
 )
+_elementwise([numbers.multiply_add], real=_call("fmuladd"))
 _elementwise([math.fabs], real=_call("fabs"))
 _elementwise([math.sqrt, np.sqrt], real=_call("sqrt"))
 _elementwise([math.copysign, np.copysign], real=_call("copysign"))
@@ -164,7 +174,9 @@ def _power(base: Any, exponent: Any) -> Emitted | None:
     times = exponent.literal_value if isinstance(exponent, types.IntegerLiteral) else 0
     if times > 0 and isinstance(base, types.IntegerLiteral):
         size = types.literal(numbers.wrap(base.literal_value**times))
-        return Emitted(size, lambda context, *_: context.get_constant(types.int64, size.literal_value))
+        return Emitted(
+            size, lambda context, *_: context.get_constant(types.int64, size.literal_value)
+        )
     common = promote(base, exponent, least=INT if 0 < times <= 16 else REAL)
 
     def emit(context: Any, builder: Any, x: Any, y: Any) -> Any:

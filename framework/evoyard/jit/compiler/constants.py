@@ -10,7 +10,18 @@ from numba import types
 from numba.core import cgutils
 
 from evoyard.jit.compiler import views
-from evoyard.jit.compiler.kinds import ELEMENTS, I32, INT, REAL, Known, Layout, View, narrow, structure, tuple_of
+from evoyard.jit.compiler.kinds import (
+    ELEMENTS,
+    I32,
+    INT,
+    REAL,
+    Known,
+    Layout,
+    View,
+    narrow,
+    structure,
+    tuple_of,
+)
 from evoyard.jit.compiler.rules import Refusal
 from evoyard.jit.layouts import Part, Plan
 

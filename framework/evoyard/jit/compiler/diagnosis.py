@@ -22,7 +22,9 @@ def placed(error: Exception, file: str, line: int) -> Refusal:
     else:
         cause = NOISE.sub("", text).strip().partition("\n")[0].partition(", defined at")[0]
         cause = cause or "numba has no way to compile something here"
-        cause = re.sub(r"Cannot unify (.*) and (.*) for '(\w*).*'", r"`\3` is both \1 and \2", cause)
+        cause = re.sub(
+            r"Cannot unify (.*) and (.*) for '(\w*).*'", r"`\3` is both \1 and \2", cause
+        )
     if not PLACED.match(cause) and not file.startswith(HOST + "/"):
         location = error.loc if isinstance(error, NumbaError) else None
         exact = location.line if location and location.filename == file else line
@@ -34,8 +36,9 @@ def describe(error: Exception) -> str:
     """Return a refusal as its author should read it."""
     found = CAUSE.search(str(error))
     cause = (found[1] if found else str(error)).rstrip(".")
+    cause += "" if cause.endswith("?") else "."
     if not (place := PLACED.match(cause)):
-        return f"{cause}."
+        return cause
     file, line = place[1], int(place[2])
     source = linecache.getline(file, line).strip()
-    return f"{file}:{line}: {cause[place.end() :]}." + (f"\n    {source}" if source else "")
+    return f"{file}:{line}: {cause[place.end() :]}" + (f"\n    {source}" if source else "")

@@ -63,7 +63,7 @@ def _type_of(slot: Slot) -> Any:
         case RecordSlot():
             fields = {name: _type_of(inner) for name, inner in slot.fields if not _is_typed(inner)}
             constants = {name: inner.value for name, inner in slot.fields if _is_typed(inner)}
-            return Record(slot.owner, fields, constants)
+            return Record(slot.owner, fields, constants | dict.fromkeys(slot.hidden))
     return narrow(type_of(slot.value))
 
 

@@ -84,7 +84,12 @@ class _Lower(LoweringPass):
         serial, library = next(_serial), Library()
         typing = state.typemap, state.return_type, state.calltypes
         descriptor = funcdesc.PythonFunctionDescriptor.from_specialized_function(
-            state.func_ir, *typing, mangler=lambda name, *_, **__: f"{name}.{serial}", inline=True, noalias=False, abi_tags=()
+            state.func_ir,
+            *typing,
+            mangler=lambda name, *_, **__: f"{name}.{serial}",
+            inline=True,
+            noalias=False,
+            abi_tags=(),
         )
         with state.targetctx.push_code_library(library):
             Lowering(state.targetctx, library, descriptor, state.func_ir, state.metadata).lower()
@@ -119,7 +124,11 @@ def recall(code_fingerprint: str) -> None:
 def specialize(function: Any, arguments: tuple[Any, ...]) -> Function:
     """Compile a function for these argument types."""
     key = function, arguments
-    memo = _host if (function.__module__ or "").startswith(("evoyard.kit", "evoyard.jit")) else _memos[-1][1]
+    memo = (
+        _host
+        if (function.__module__ or "").startswith(("evoyard.kit", "evoyard.jit"))
+        else _memos[-1][1]
+    )
     if key not in memo:
         memo[key] = Refusal(f"{function.__name__} calls itself. Write it as a loop")
         flags = compiler.Flags()
@@ -140,7 +149,9 @@ def specialize(function: Any, arguments: tuple[Any, ...]) -> Function:
     return found
 
 
-def arrange(function: Any, kinds: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[list[Any], Any]:
+def arrange(
+    function: Any, kinds: tuple[Any, ...], keywords: dict[str, Any]
+) -> tuple[list[Any], Any]:
     """Match a call's arguments to a function's parameters, with its defaults for the rest.
 
     Returns the parameters' types, and an emitter of their values from the call's values.

@@ -35,6 +35,7 @@ from evoyard.jit.compiler.kinds import (
 )
 from evoyard.jit.compiler.rules import Emitted, Refusal, rule
 from evoyard.jit.compiler.views import Strided, contiguous, position
+from evoyard.kit.numbers import greater, lesser
 
 
 def _indices(view: View, index: Any) -> list[Any]:
@@ -129,7 +130,9 @@ def _set(view: Any, index: Any, value: Any) -> Emitted | None:
     if not isinstance(view, View):
         return None
     if view.shared:
-        raise Refusal("it writes to a table that all episodes share. Keep what changes in the state")
+        raise Refusal(
+            "it writes to a table that all episodes share. Keep what changes in the state"
+        )
     target = _get(view, index)
     assert target is not None
     item = target.return_type
@@ -168,7 +171,9 @@ def _get_from_tuple(items: Any, index: Any) -> Emitted | None:
     common = _uniform(items)
 
     def emit(context: Any, builder: Any, values: Any, wanted: Any) -> Any:
-        wanted = position(builder, context.cast(builder, wanted, index, INT), I32(len(items)), False)
+        wanted = position(
+            builder, context.cast(builder, wanted, index, INT), I32(len(items)), False
+        )
         found = context.get_constant_null(common.dtype)
         for k, kind in enumerate(items):
             value = context.cast(builder, builder.extract_value(values, k), kind, common.dtype)
@@ -206,14 +211,14 @@ def _total(items: Any) -> Any:
 def _least(items: Any) -> Any:
     least = items[0]
     for i in range(1, len(items)):
-        least = min(least, items[i])
+        least = lesser(least, items[i])
     return least
 
 
 def _greatest(items: Any) -> Any:
     greatest = items[0]
     for i in range(1, len(items)):
-        greatest = max(greatest, items[i])
+        greatest = greater(greatest, items[i])
     return greatest
 
 
@@ -267,7 +272,9 @@ def _advance(context: Any, builder: Any, signature: Any, values: Any, result: An
     more = builder.icmp_signed("<", index, array.shape[0])
     result.set_valid(more)
     with builder.if_then(more):
-        result.yield_(array.row(builder, index).read(context, builder, signature.args[0].view.indexed(1)))
+        result.yield_(
+            array.row(builder, index).read(context, builder, signature.args[0].view.indexed(1))
+        )
         builder.store(builder.add(index, I32(1)), cursor)
 
 

@@ -76,6 +76,13 @@ class ViewIterator(types.SimpleIteratorType):
         super().__init__(f"iterator over {view.key}", view.indexed(1))
 
 
+class Counter(types.SimpleIteratorType):
+    """A `range` and its iterator. Unlike numba's, it shows LLVM that the count cannot overflow."""
+
+    def __init__(self) -> None:
+        super().__init__("range", INT)
+
+
 class Known(Kind):
     """A value that exists only at compile time: a function, class, module or layout."""
 
@@ -131,6 +138,7 @@ def _model(kind: type, members: Any) -> None:
 _model(Kind, lambda _: [("code", types.int64), ("frame", types.int64)])
 _model(Known, lambda _: [])
 _model(Layout, lambda layout: [(f"number{n}", INT) for n in range(layout.count)])
+_model(Counter, lambda _: [("next", types.EphemeralPointer(INT)), ("stop", INT), ("step", INT)])
 _model(Lanes, lambda _: [("first", INT)])
 _model(Method, lambda method: [("receiver", method.receiver)])
 _model(Record, lambda record: list(record.fields.items()))

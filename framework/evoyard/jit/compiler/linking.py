@@ -25,7 +25,6 @@ PREPARATION = (
     "loop_rotate",
     "instruction_combine",
     "simplify_cfg",
-    "loop_unroll",
 )
 
 
@@ -79,7 +78,7 @@ def _optimize(libraries: list[Any], spare_lanes: bool) -> Any:
     tuning = llvm.create_pipeline_tuning_options(speed_level=3)
     tuning.loop_vectorization, tuning.slp_vectorization = True, False
     manager = llvm.create_new_module_pass_manager()
-    for name in PREPARATION:
+    for name in (*PREPARATION, "loop_unroll") if spare_lanes else PREPARATION:
         getattr(manager, f"add_{name}_pass")()
     manager.run(module, llvm.create_pass_builder(target, tuning))
 
@@ -96,5 +95,3 @@ def _without(text: str, *hints: str) -> str:
     for hint in hints:
         text = text.replace(hint, "evoyard.unused")
     return text
-
-

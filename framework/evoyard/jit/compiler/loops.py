@@ -1,16 +1,18 @@
-"""The loops over lanes."""
+"""Loops: over a range, and over lanes."""
 
 from typing import Any
 
 from numba import types
 from numba.core import cgutils
 from numba.core.errors import TypingError
+from numba.core.imputils import RefType, iternext_impl
+from numba.extending import lower_builtin
 
 from evoyard.jit import lanes, machine
 from evoyard.jit.compiler import metadata
 from evoyard.jit.compiler.diagnosis import describe
 from evoyard.jit.compiler.functions import call, specialize
-from evoyard.jit.compiler.kinds import BOOL, F32, I32, INT, Known, Lanes, narrow, structure
+from evoyard.jit.compiler.kinds import BOOL, F32, I32, INT, Counter, Known, Lanes, narrow, structure
 from evoyard.jit.compiler.rules import Emitted, rule
 
 
@@ -18,13 +20,33 @@ from evoyard.jit.compiler.rules import Emitted, rule
 def _range(*limits: Any) -> Emitted | None:
     if any(narrow(limit) != INT for limit in limits):
         return None
-    signature = types.range_state32_type(*[INT] * len(limits))
 
     def emit(context: Any, builder: Any, *values: Any) -> Any:
-        values = tuple(context.cast(builder, *pair, INT) for pair in zip(values, limits, strict=True))
-        return context.get_function(range, signature)(builder, values)
+        given = [context.cast(builder, *pair, INT) for pair in zip(values, limits, strict=True)]
+        start, stop, step, *_ = [I32(0)] * (len(given) == 1) + [*given, I32(1)]
+        return structure(
+            context, builder, Counter(), [cgutils.alloca_once_value(builder, start), stop, step]
+        )
 
-    return Emitted(signature.return_type, emit)
+    return Emitted(Counter(), emit)
+
+
+@lower_builtin("getiter", Counter)
+def _begin(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    cursor = cgutils.alloca_once_value(builder, builder.load(builder.extract_value(values[0], 0)))
+    return builder.insert_value(values[0], cursor, 0)
+
+
+@lower_builtin("iternext", Counter)
+@iternext_impl(RefType.UNTRACKED)
+def _count(context: Any, builder: Any, signature: Any, values: Any, result: Any) -> None:
+    cursor, stop, step = cgutils.unpack_tuple(builder, values[0], 3)
+    index, rising = builder.load(cursor), builder.icmp_signed(">", step, I32(0))
+    result.set_valid(
+        builder.select(rising, *(builder.icmp_signed(sign, index, stop) for sign in "<>"))
+    )
+    result.yield_(index)
+    builder.store(builder.add(index, step, flags=["nsw"]), cursor)
 
 
 @rule(lanes.each_lane)
@@ -44,7 +66,9 @@ def _each_lane(body: Known, count: Any, *arguments: Any, remark: str | None = No
             status.code.set_metadata("llvm.access.group", metadata.LANE_ACCESS)
             # Leaving at the first exception would keep the loop from vectorizing.
             # Compared as floats, since LLVM would widen an integer index to 64 bits.
-            real = builder.fcmp_ordered("<", *(builder.sitofp(n, F32) for n in (loop.index, wanted)))
+            real = builder.fcmp_ordered(
+                "<", *(builder.sitofp(n, F32) for n in (loop.index, wanted))
+            )
             failed = builder.zext(builder.and_(status.is_error, real), I32)
             builder.store(builder.or_(builder.load(faults), failed), faults)
             if function.result != types.none:
@@ -62,7 +86,9 @@ def _each_lane(body: Known, count: Any, *arguments: Any, remark: str | None = No
 @rule(lanes.each_pack)
 def _each_pack(body: Known, count: Any, registers: Any, *arguments: Any) -> Emitted:
     wide = registers.literal_value * machine.vector_floats()
-    widths = sorted({wide, max(wide // 4, lanes.GRAIN)}, reverse=True)  # Narrow packs finish off.
+    widths = sorted(
+        {wide, max(wide // 2 if registers.literal_value > 4 else 0, lanes.GRAIN)}, reverse=True
+    )  # Narrow packs finish off.
     try:
         bodies = [call(body.value, Lanes(width), *arguments) for width in widths]
     except TypingError as error:

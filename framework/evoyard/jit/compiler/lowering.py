@@ -19,7 +19,9 @@ class Lowering(lowering.Lower):
     @cached_property
     def _closing_jumps(self) -> set[int]:
         loops = compute_cfg_from_blocks(self.func_ir.blocks).loops().values()
-        jumps = ((loop, self.func_ir.blocks[label].terminator) for loop in loops for label in loop.body)
+        jumps = (
+            (loop, self.func_ir.blocks[label].terminator) for loop in loops for label in loop.body
+        )
         return {id(jump) for loop, jump in jumps if loop.header in jump.get_targets()}
 
     def lower_inst(self, inst: Any) -> None:
@@ -46,7 +48,9 @@ class Lowering(lowering.Lower):
         from evoyard.jit.compiler.typer import attribute
 
         if expr.op in ("build_list", "build_map", "build_set", "make_function"):
-            raise Refusal("compiled code has no lists, dicts, sets or comprehensions. Use a tuple", expr.loc)
+            raise Refusal(
+                "compiled code has no lists, dicts, sets or comprehensions. Use a tuple", expr.loc
+            )
         if expr.op == "getattr":
             answer = attribute(self.typeof(expr.value.name), expr.attr)
         else:

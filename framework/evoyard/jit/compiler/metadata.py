@@ -20,8 +20,9 @@ class Node:
 
 
 INNER_LOOP, LANE_LOOP, LANE_ACCESS = Node(9000), Node(9001), Node(9002)
+# Inner loops are short: with several vectors to a pass, most items would be left over.
 DEFINITIONS = f"""
-!9000 = distinct !{{!9000, !{{!"{UNROLL_HINT}"}}}}
+!9000 = distinct !{{!9000, !{{!"{UNROLL_HINT}"}}, !{{!"llvm.loop.interleave.count", i32 1}}}}
 !9001 = distinct !{{!9001, !{{!"{PARALLEL_HINT}", !9002}},
     !{{!"llvm.loop.interleave.count", i32 1}}, !{{!"llvm.loop.unroll.disable"}}}}
 !9002 = distinct !{{}}

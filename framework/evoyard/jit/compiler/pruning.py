@@ -53,7 +53,10 @@ def _value(state: Any, variable: Any) -> Any:
     if source.op == "call" and _value(state, source.func) is bool:
         function, operands = bool, source.args
     elif source.op in ("binop", "unary") and source.fn in TESTS:
-        function, operands = source.fn, [source.value] if source.op == "unary" else [source.lhs, source.rhs]
+        function, operands = (
+            source.fn,
+            [source.value] if source.op == "unary" else [source.lhs, source.rhs],
+        )
     else:
         return UNKNOWN
     values = [_value(state, operand) for operand in operands]

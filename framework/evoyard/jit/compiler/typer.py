@@ -72,7 +72,9 @@ class Typer:
 
     def resolve_setattr(self, target: Any, name: str, value: Any) -> None:
         """Refuse `target.name = value`."""
-        raise Refusal(f"it assigns to `{name}`. Return a new state, or write into an array's elements")
+        raise Refusal(
+            f"it assigns to `{name}`. Return a new state, or write into an array's elements"
+        )
 
     def resolve_setitem(self, *kinds: Any) -> Any:
         """Type `target[index] = value`."""
@@ -117,7 +119,9 @@ class Typer:
             casts = zip(values, kinds, signature.args, strict=False)
             inputs = [context.cast(builder, *cast) for cast in casts]
             result = context.get_function(callee, signature)(builder, inputs)
-            return context.cast(builder, result, signature.return_type, narrow(signature.return_type))
+            return context.cast(
+                builder, result, signature.return_type, narrow(signature.return_type)
+            )
 
         return Emitted(narrow(signature.return_type), emit)
 
@@ -135,7 +139,9 @@ def attribute(kind: Any, name: str) -> Emitted | None:
 
     def known(value: Any) -> Emitted:
         result = type_of(value)
-        return Emitted(result, lambda context, builder, _: constant(context, builder, result, value))
+        return Emitted(
+            result, lambda context, builder, _: constant(context, builder, result, value)
+        )
 
     def member(result: Any, index: int) -> Emitted:
         return Emitted(result, lambda _, builder, value: builder.extract_value(value, index))
@@ -151,7 +157,11 @@ def attribute(kind: Any, name: str) -> Emitted | None:
     if isinstance(kind, Record):
         owner, fields, constants = kind.owner, kind.fields, kind.constants
     elif isinstance(kind, types.BaseNamedTuple):
-        owner, fields, constants = kind.instance_class, dict(zip(kind.fields, kind, strict=True)), {}
+        owner, fields, constants = (
+            kind.instance_class,
+            dict(zip(kind.fields, kind, strict=True)),
+            {},
+        )
     else:
         return None
     if name in constants:
@@ -179,8 +189,12 @@ def _replace(record: Any, /, **changes: Any) -> Emitted:
     anew = _construct(record.instance_class, tuple(fields.values()), {})
 
     def emit(context: Any, builder: Any, old: Any, *new: Any) -> Any:
-        values = dict(zip(record.fields, cgutils.unpack_tuple(builder, old, len(record)), strict=True))
-        return anew.emit(context, builder, *(values | dict(zip(changes, new, strict=True))).values())
+        values = dict(
+            zip(record.fields, cgutils.unpack_tuple(builder, old, len(record)), strict=True)
+        )
+        return anew.emit(
+            context, builder, *(values | dict(zip(changes, new, strict=True))).values()
+        )
 
     return Emitted(anew.return_type, emit)
 

@@ -7,7 +7,10 @@ def scalar_reason(text: str) -> str | None:
     """Return the likely reason that some loop stayed scalar, or None if none did."""
     if " alloca " in text:  # Lanes would share it, so they must not run in parallel.
         return "it makes an array at each step. Keep the array in the state, or use a tuple"
-    if calls := re.findall(r"call [^@\n]*@(?:llvm\.(pow|a?sinh?|a?cosh?|a?tanh?|log\w*|exp\d*)\.|(?!llvm\.)(\w+))", text):
+    if calls := re.findall(
+        r"call [^@\n]*@(?:llvm\.(pow|a?sinh?|a?cosh?|a?tanh?|log\w*|exp\d*)\.|(?!llvm\.)(\w+))",
+        text,
+    ):
         return f"it calls the C library's {''.join(calls[0])}, which works on one number at a time"
     mark = re.search(r'(?m)^(!\d+) = !\{!"llvm.loop.isvectorized"', text)
     vectorized = re.findall(rf"(?m)^(!\d+) = distinct !\{{.*{mark[1]}\b", text) if mark else []
