@@ -1,4 +1,4 @@
-"""The same rollouts in JAX, the fastest peer on a CPU. Each has two layouts, and the faster counts."""
+"""The same rollouts in JAX, the fastest peer on a CPU. The faster of two layouts counts."""
 
 import gymnax
 import jax
@@ -17,7 +17,7 @@ def rate(function, steps, *arguments):
 
 
 def forage(genomes=30, episodes=320, neurons=4, size=7):
-    """Steps a second of the animat with a synchronous tanh brain, without resets or an optimizer."""
+    """Steps a second of the bare rollout, with a synchronous tanh brain."""
     rng = np.random.default_rng(0)
     weights = rng.uniform(-10, 10, (genomes, neurons, neurons + 6)).astype(np.float32)
     cells = np.repeat(np.int8([FOOD, POISON, EMPTY]), [6, 11, size**2 - 17])

@@ -13,6 +13,7 @@ import tempfile
 import threading
 import time
 from contextlib import suppress
+from functools import partial
 from itertools import count
 
 from timing import CORES, all_cores, fastest, pin, row, table
@@ -301,7 +302,7 @@ def seconds_on_a_terminal(reporters):
     os.close(slave)
 
     def drain():
-        with open(master, "rb", buffering=0) as terminal, suppress(OSError):
+        with os.fdopen(master, "rb", buffering=0) as terminal, suppress(OSError):
             while terminal.read(65536):
                 pass
 
@@ -341,10 +342,8 @@ def overheads():
         ("optimizer.population", 300),
         ("evaluation.episodes", 3000),
     ):
-        row(
-            f"Time of `forage-pso` at ten times `{key}`",
-            f"{fastest(lambda k=key, v=value: evoyard.run('forage-pso', **{k: v}), 0, 1) / usual:.1f}x",
-        )
+        took = fastest(partial(evoyard.run, "forage-pso", **{key: value}), 0, 1)
+        row(f"Time of `forage-pso` at ten times `{key}`", f"{took / usual:.1f}x")
     watched, alone = np.min(
         [[seconds_on_a_terminal(r) for r in (["dashboard"], [])] for _ in range(3)], axis=0
     )

@@ -48,7 +48,7 @@ class _Folder:
                     names = [f"{origin}.{name}" for name in names]
                 for name in names:
                     parents = itertools.accumulate(name.split("."), "{}.{}".format)
-                    yield from itertools.takewhile(bool, map(self.find, parents))  # type: ignore[misc]
+                    yield from itertools.takewhile(bool, map(self.find, parents))
 
     def execute(self, name: str, file: Path) -> ModuleType:
         self._modules[name] = module = ModuleType(self._prefix + name)
@@ -73,7 +73,9 @@ class _Folder:
                 setattr(holder, child, self._modules[name])
         return self._modules[name]
 
-    def _import(self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0) -> Any:  # fmt: skip
+    def _import(
+        self, name: str, globals: Any = None, locals: Any = None, fromlist: Any = (), level: int = 0
+    ) -> Any:
         full = resolve_name("." * level + name, globals["__package__"]) if level else name
         top = full.partition(".")[0]
         if self.find(top) is None:

@@ -39,7 +39,7 @@ class Box:
             for values in (low, high, levels)
         )
         if not (self.low <= self.high).all():
-            raise ValueError(f"a Box needs low <= high, not {low} and {high}")
+            raise ValueError(f"a Box needs low <= high, not {low!r} and {high!r}")
         self.size, self.names, self.dtype = len(self.low), tuple(names), np.dtype(dtype)
 
     def __repr__(self) -> str:

@@ -154,13 +154,15 @@ def open_run(
         )
         if not fits or not isinstance(task, EpisodicTask):
             raise InputError(
-                f"The policy does not fit the changed task. It has {brain.observations.inputs().size} "
+                "The policy does not fit the changed task. It has "
+                f"{brain.observations.inputs().size} "
                 f"inputs, the actions {brain.actions.flat()} and {brain.agents} agent(s)."
             )
         policy = Policy(replace(brain, agents=task.agent_count), policy.values)
     elif isinstance(task, EpisodicTask) or task.domain.size != len(policy.parameters):  # type: ignore[attr-defined]
         raise InputError(
-            f"The solution has {len(policy.parameters)} numbers, which does not fit the changed task."
+            f"The solution has {len(policy.parameters)} numbers, which does not fit the "
+            "changed task."
         )
     return config, policy
 

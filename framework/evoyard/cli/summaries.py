@@ -70,8 +70,12 @@ def _show_run(console: Console, result: Test) -> None:
             " ".join(map(figure, result.policy.parameters[:8])),
             " ..." * (result.parameters > 8),
         )
-    spent = f"{result.iterations:,} iterations, {amount(result.steps)} steps, {duration(result.seconds)}"
-    _row(console, "Training", f"{spent}; ended by budget.{result.stopped_by}")
+    spent = f"{result.iterations:,} iterations, {amount(result.steps)} steps"
+    _row(
+        console,
+        "Training",
+        f"{spent}, {duration(result.seconds)}; ended by budget.{result.stopped_by}",
+    )
     folder = quoted(result.folder)
     more = {
         "iterations": result.iterations,

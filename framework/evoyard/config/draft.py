@@ -91,7 +91,7 @@ class Draft:
         self.merge({key.strip(): parse_value(text.strip())}, Origin(label))
 
     def over(self, defaults: "Draft") -> "Draft":
-        """Return these settings on top of others. A budget is taken whole, from one or the other."""
+        """Return these settings on top of others. A budget comes whole from one of the two."""
         result = defaults.copy()
         if self.data.get("budget"):
             result.data.pop("budget", None)
@@ -158,8 +158,8 @@ class Draft:
         old = table.get(key[-1])
         if key == ("controller", "head"):
             value = self._as_table(value)
-            renamed = isinstance(old, dict) and isinstance(value, dict) and "name" in value
-            old = None if renamed and old.get("name") not in (None, value["name"]) else old
+            if isinstance(old, dict) and isinstance(value, dict) and "name" in value:
+                old = old if old.get("name") in (None, value["name"]) else None
         if isinstance(value, dict):
             table[key[-1]] = inner = old if isinstance(old, dict) else {}
             self.origins.setdefault(key, origin)

@@ -82,7 +82,8 @@ def check_pairing(phase: Phase, controller: Controller | None) -> None:
             raise ValueError("it has no Weights to train")
         if brain.capacity > MOST_PARAMETERS or max(stores.sizes) > MOST_OTHER_VALUES:
             raise ValueError(
-                f"it would hold {max(stores.sizes):,} numbers. The most parameters are {MOST_PARAMETERS:,}"
+                f"it would hold {max(stores.sizes):,} numbers. The most parameters are "
+                f"{MOST_PARAMETERS:,}"
             )
     check_size(optimizer, brain.capacity)
     if isinstance(optimizer, Learner):

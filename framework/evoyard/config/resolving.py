@@ -110,7 +110,7 @@ def _schedule(
 ) -> list[Phase]:
     """Return the phases before the last. Each starts where the one before it ends."""
     phases: list[Phase] = []
-    parts = {"task": final.task, "optimizer": final.optimizer}
+    parts: dict[str, Any] = {"task": final.task, "optimizer": final.optimizer}
     adjustable = [
         f"{kind}.{key}"
         for kind, part in parts.items()

@@ -17,8 +17,8 @@ class Weights(Storage):
     """Parameters to train. For a learner they start normal, with the deviation `scale`.
 
     With `per_output`, the outputs are a weighted mean of the rows, and the head gives their first
-    values and their limits. With `grows`, which names the option that bounds them, rows come into use through
-    `Controller.grow`. Only the last weights can grow.
+    values and their limits. With `grows`, which names the option that bounds them, rows come
+    into use through `Controller.grow`. Only the last weights can grow.
     """
 
     def __init__(

@@ -57,7 +57,7 @@ class Pupil(NamedTuple):
         self.controller.forward(net, moment.observation, moment.outputs)
 
     def add_gradient(self, moment: Moment, signal: Array, into: Array) -> None:
-        """Add the gradient of `sum(signal * outputs)` to an array with a place for each parameter."""
+        """Add the gradient of `sum(signal * outputs)` to an array laid out like the weights."""
         net = carve(self.plan, self.all_weights, self.kept, moment.memory, moment.scratch)
         self.controller.gradient(net, moment.observation, signal, carve(self.weights_plan, into))
 

@@ -140,14 +140,10 @@ class Rollouts:
 
     def _room(self, *shapes: tuple[int, int]) -> driver.Jobs:
         """Return arrays at least this large. Keeping them saves binding the drivers again."""
-        sizes = [
-            (*map(max, shape, held.shape),) for shape, held in zip(shapes, self._jobs, strict=True)
-        ]
-        if sizes != [held.shape for held in self._jobs]:
-            genomes, starts, results = sizes
-            self._jobs = driver.Jobs(
-                columns(*genomes), columns(*starts, np.int32), columns(*results, np.int32)
-            )
+        held = [array.shape for array in self._jobs]
+        if (sizes := np.maximum(shapes, held).tolist()) != list(map(list, held)):
+            kinds = zip(sizes, (np.float32, np.int32, np.int32), strict=True)
+            self._jobs = driver.Jobs(*(columns(rows, n, kind) for (rows, n), kind in kinds))
         return self._jobs
 
     def _share(self, crews: list[Crew], spans: Iterator[tuple[int, int]], genes: int) -> None:

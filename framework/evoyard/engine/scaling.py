@@ -30,7 +30,8 @@ class Scaling:
         scaling, bounded = cls.none(box.size), box.bounded
         if method == "bounds" and not bounded.all():
             raise InputError(
-                "controller.scaling = 'bounds' needs bounded observations. Use 'auto' or 'standard'."
+                "controller.scaling = 'bounds' needs bounded observations. Use 'auto' or "
+                "'standard'."
             )
         if method == "none":
             return scaling

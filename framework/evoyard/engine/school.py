@@ -45,18 +45,17 @@ class School:
         self._brain, self._pacer = brain, Pacer()
         self.arena = arena = make_arena(task, 1)
         self._names = (*HOST_METRICS, *task.metrics)
-        lane = (
-            arena.carried,
-            arena.dice,
-            arena.book,
-            arena.observation,
-            arena.action,
-            arena.rewards,
-            arena.metrics,
-        )
         self._scene = lessons.Scene(
-            *(arena.observe, arena.step, arena.measure),
-            *(array[:, 0] for array in lane),
+            arena.observe,
+            arena.step,
+            arena.measure,
+            carried=arena.carried[:, 0],
+            dice=arena.dice[:, 0],
+            book=arena.book[:, 0],
+            observation=arena.observation[:, 0],
+            action=arena.action[:, 0],
+            rewards=arena.rewards[:, 0],
+            measured=arena.metrics[:, 0],
             starts=columns(arena.start_rows, BATCH, np.int32),
             results=columns(len(self._names) + 1, BATCH, np.int32),
             cursor=np.zeros(5, np.int32),

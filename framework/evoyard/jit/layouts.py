@@ -19,7 +19,7 @@ class Part:
     """One part of a state: a number, an array, a cell set, a random stream or a tuple of parts."""
 
     name: str
-    kind: type = field(repr=False)
+    kind: Any = field(repr=False)
     start: int
     size: int
     shape: tuple[int, ...] = ()

@@ -1,7 +1,8 @@
-"""The figures of a report. They use matplotlib's objects alone, so no backend or setting changes."""
+"""The figures of a report. They do without pyplot, so no backend or setting changes."""
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -41,7 +42,7 @@ def _resampled(variant: Variant, column: str, by: str) -> tuple[Array, Array]:
     last = max(run.history[by][-1] for run in variant.runs)
     first = min(run.history[by][0] for run in variant.runs)
     grid = np.linspace(first, last, min(POINTS, max(len(run.history[by]) for run in variant.runs)))
-    rows = []
+    rows: list[Any] = []
     for run in variant.runs:
         values, ends = run.curve(column), np.searchsorted(run.history[by], grid + 1e-9, "right")
         if column == "validation_score":

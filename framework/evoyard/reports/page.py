@@ -38,7 +38,8 @@ def write_report(
     variants = [variant for variant in study.variants if variant.runs]
     if not variants:
         raise InputError("There is no finished run to report on.")
-    files, shown, notes = {}, [], list(study.summary()["notes"])
+    files: dict[str, bytes] = {}
+    shown, notes = [], list(study.summary()["notes"])
     for title, caption, picture in (
         _paper_figures(paper, study, notes) if paper else _usual_figures(variants, notes)
     ):
@@ -109,7 +110,8 @@ def _usual_figures(variants: list[Variant], notes: list[str]) -> Iterator[Pictur
     best = sorted(variants, key=lambda variant: -np.median(variant.values()))
     if len(variants) > MOST_CURVES:
         notes.append(
-            f"Figures show the best variants only: {MOST_CURVES} as curves, and {MOST_ROWS} as rows."
+            f"Figures show the best variants only: {MOST_CURVES} as curves, and "
+            f"{MOST_ROWS} as rows."
         )
     curves, rows = (
         [v for v in variants if any(v is b for b in best[:most])]

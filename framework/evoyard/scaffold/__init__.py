@@ -6,7 +6,7 @@ from pathlib import Path
 from string import Template
 
 from evoyard.errors import InputError
-from evoyard.registry import KINDS, Registry, installed
+from evoyard.registry import KINDS, installed
 from evoyard.storage import folders
 
 TEMPLATES = Path(__file__).with_name("templates")

@@ -81,7 +81,8 @@ class RunFolder:
                 file = Path(os.path.normpath(self.path / original))
                 if file.is_file() and _sha256(file.read_bytes()) != facts.get(name):
                     notes.append(
-                        f"{file} has changed. The run goes on with its own copy, {self.path / name}."
+                        f"{file} has changed. The run goes on with its own copy, "
+                        f"{self.path / name}."
                     )
         return notes
 

@@ -158,7 +158,8 @@ def _lists(draft: Draft, key: str, table: Mapping[str, Any]) -> dict[str, list[A
     for name, values in lists.items():
         if not isinstance(values, list | tuple | range) or not values:
             raise InputError(
-                f"{draft.origin('study').label}: study.{key}.{name}: expected a list of values, not {values!r}."
+                f"{draft.origin('study').label}: study.{key}.{name}: expected a list of "
+                f"values, not {values!r}."
             )
     return {name: list(values[: MOST_RUNS + 1]) for name, values in lists.items()}
 

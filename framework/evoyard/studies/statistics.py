@@ -65,7 +65,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
 
 
 def compare(scores: dict[str, Array], level: float) -> list[dict[str, Any]]:
-    """Test pairs with Mann and Whitney's U. The effect is the chance that the first scores higher."""
+    """Test pairs with Mann and Whitney's U. The effect is the chance that the first wins."""
     names = [name for name, values in scores.items() if len(values) > 1]
     pairs = list(itertools.combinations(names, 2))
     family = len(pairs)
@@ -104,7 +104,8 @@ def summarize(study: "Study") -> dict[str, Any]:
     notes = []
     if steps and max(steps) > UNEQUAL_STEPS * min(steps):
         notes.append(
-            "The variants took different numbers of steps. Set budget.steps to compare them at equal cost."
+            "The variants took different numbers of steps. Set budget.steps to compare "
+            "them at equal cost."
         )
     if any(variant["failed"] for variant in variants):
         notes.append(

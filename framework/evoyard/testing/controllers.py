@@ -162,5 +162,6 @@ def _differentiates(bench: Bench) -> Any:
         )
         require(
             abs(given[index] - expected) <= 1e-4 * (1 + abs(expected)),
-            f"for a weight in `{name}`, `gradient` adds {given[index]:.4g} where it should add {expected:.4g}",
+            f"for a weight in `{name}`, `gradient` adds {given[index]:.4g} where it should "
+            f"add {expected:.4g}",
         )

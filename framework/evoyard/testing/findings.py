@@ -63,7 +63,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Report:
-    """The findings on one component. Checks stop at the first failure, which the rest would echo."""
+    """The findings on one component. They stop at a failure, which the rest would echo."""
 
     kind: str
     name: str

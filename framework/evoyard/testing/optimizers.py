@@ -70,7 +70,7 @@ def _follows_seed(subject: Subject) -> None:
 def _improves(subject: Subject) -> str:
     found, blind, drift = [], [], []
     for seed in range(SEEDS):
-        search, used, typical = _start(subject, seed), 0, []
+        search, used, typical = _start(subject, seed), 0, list[float]()
         while used < EVALUATIONS or len(typical) < 2:
             search.tell(scores := _bowl(search.ask()))
             used += len(scores)
@@ -97,7 +97,8 @@ def _survives(subject: Subject) -> None:
                 search.tell(spoil(scores) if iteration % 4 < 3 else scores)
                 require(
                     np.isfinite(search.ask()).all(),
-                    f"after scores that are {name}, it asks for genomes that are not finite. Work with the scores' ranks, not their sizes",
+                    f"after scores that are {name}, it asks for genomes that are not "
+                    "finite. Work with the scores' ranks, not their sizes",
                 )
 
 
@@ -107,8 +108,8 @@ def _speed(subject: Subject) -> str:
         history = run(
             subject.config(Cue, Linear, budget={"iterations": 2000}, evaluation=evaluation)
         ).history
-        first, last = history[200], history[-1]
-        return f"{amount((last['steps'] - first['steps']) / (last['seconds'] - first['seconds']))} steps/s"
+        steps, seconds = (history[-1][key] - history[200][key] for key in ("steps", "seconds"))
+        return f"{amount(steps / seconds)} steps/s"
     search, began = _start(subject, dimensions=40), time.perf_counter()
     for _ in range(50):
         search.tell(_bowl(search.ask()))

@@ -38,14 +38,16 @@ def repeats_and_resumes(config: dict[str, Any]) -> None:
         whole = course_of(run(config, threads=1))
         require(
             course_of(run(config, threads=2)) == whole,
-            "two runs with one seed differ. Draw only from the `rng` that is passed in, and keep nothing on `self` or in globals",
+            "two runs with one seed differ. Draw only from the `rng` that is passed in, "
+            "and keep nothing on `self` or in globals",
         )
         run(config, out=Path(scratch, "run"), budget={"iterations": 3})
         given = in_memory(resolve(Draft.read(config)))
         require(
             course_of(resume(Path(scratch, "run"), plugins=given, budget=config["budget"]))
             == whole,
-            "a resumed run differs from an unbroken one. Keep all that changes in the state, not on `self`",
+            "a resumed run differs from an unbroken one. Keep all that changes in the "
+            "state, not on `self`",
         )
 
 

@@ -73,7 +73,8 @@ def _keeps_to_spaces(task: EpisodicTask) -> None:
             name = box.names[i] if box.names else i
             require(
                 False,
-                f"observation {name} is {turns[turn, i]:g} at step {turn}, outside [{box.low[i]:g}, {box.high[i]:g}]. "
+                f"observation {name} is {turns[turn, i]:g} at step {turn}, outside "
+                f"[{box.low[i]:g}, {box.high[i]:g}]. "
                 "Widen `observations`, or clip the value",
             )
     stepper.arena.close()
@@ -88,7 +89,8 @@ def _follows_seed(task: EpisodicTask) -> str | None:
     )
     require(
         np.array_equal(first, again),
-        f"one seed gave two different episodes. Draw only from {source}, and change nothing outside the state",
+        f"one seed gave two different episodes. Draw only from {source}, and change "
+        "nothing outside the state",
     )
     return "all episodes start alike" if np.array_equal(first[0, :-1], other[0, :-1]) else None
 
@@ -124,7 +126,8 @@ def _compiles(task: Task) -> None:
             steps, mismatches = steps + 1, mismatches + (not np.allclose(ours, theirs, 1e-3, 1e-3))
     require(
         mismatches <= MISMATCH_SHARE * steps,
-        f"{mismatches} of {steps} steps differ. Compiled integers and floats have 32 bits: keep integers below 2**31",
+        f"{mismatches} of {steps} steps differ. Compiled integers and floats have 32 bits: "
+        "keep integers below 2**31",
     )
 
 

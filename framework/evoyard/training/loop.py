@@ -9,7 +9,6 @@ from pathlib import Path
 from evoyard import jit
 from evoyard.config.schema import FORMAT, Config
 from evoyard.contracts.optimizer import Learner
-from evoyard.contracts.reporter import Record
 from evoyard.contracts.task import Objective
 from evoyard.engine.brain import Parameters
 from evoyard.engine.scoring import evaluate_policy
@@ -120,7 +119,7 @@ class Training:
         for index, record in enumerate(records):
             share = (index + 1) / len(records)
             at = round(before.seconds + share * (seconds - before.seconds), 6)
-            records[index] = Record(*record[:3], at, *record[4:])
+            records[index] = record._replace(seconds=at)
             barren = barren + 1 if record.best_score is None else 0
         self.history += records
         self._progress = Progress(

@@ -53,7 +53,7 @@ class Screen:
 
     def box(self, title: str) -> "Screen":
         """Draw a frame round the edge, and return what is inside."""
-        a, b, c, d, across, down = self.pick(FRAME, ASCII_FRAME)
+        a, b, c, d, across, down = tuple(self.pick(FRAME, ASCII_FRAME))
         for y in range(1, self.height - 1):
             self.write(0, y, down, "dim")
             self.write(self.width - 1, y, down, "dim")

@@ -70,7 +70,8 @@ class _Progress:
             x = screen.write(
                 1,
                 y,
-                f"{variant.name:<{width}.{width}}  {f'{len(variant.runs)}/{self._study.seeds}':>9}  {median:>11}  ",
+                f"{variant.name:<{width}.{width}}  "
+                f"{f'{len(variant.runs)}/{self._study.seeds}':>9}  {median:>11}  ",
             )
             if len(curve := self._curves[variant.name][1]):
                 x = (

@@ -41,7 +41,8 @@ class RemoteEngine:
             self._recipe = wire.encode((task, brain, files))
         except Exception as error:
             raise InputError(
-                f"{task.label} cannot be sent to a worker process ({error}). Set task.isolate = false."
+                f"{task.label} cannot be sent to a worker process ({error}). Set "
+                "task.isolate = false."
             ) from error
 
     def play(
@@ -62,11 +63,11 @@ class RemoteEngine:
         self, learner: Learner, knowledge: Knowledge, seeds: Array, steps_before: int
     ) -> tuple[Knowledge, dict[str, Array], Array]:
         """See `Simulator.teach`."""
-        return self._call("teach", [(learner, knowledge, seeds, steps_before)])[0]  # type: ignore[no-any-return]
+        return self._call("teach", [(learner, knowledge, seeds, steps_before)])[0]
 
     def sample(self, seed: int) -> Array:
         """See `Simulator.sample`."""
-        return self._call("sample", [(seed,)])[0]  # type: ignore[no-any-return]
+        return self._call("sample", [(seed,)])[0]
 
     def close(self) -> None:
         """Let the workers close their environments."""
@@ -104,7 +105,9 @@ def _serve(recipe: bytes, method: str, arguments: tuple[Any, ...]) -> Any:
     key = hashlib.sha256(recipe).digest()
     simulator = simulators.pop(key, None)
     if method == "close":
-        return simulator and simulator.close()
+        if simulator:
+            simulator.close()
+        return None
     simulator = simulator or _simulator(*wire.decode(recipe))
     result = getattr(simulator, method)(*arguments)  # One that fails is not used again.
     simulators[key] = simulator

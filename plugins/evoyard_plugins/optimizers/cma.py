@@ -92,7 +92,7 @@ class Cmaes(Search):
         return self.genomes(state.mean)
 
     def genomes(self, points: Array) -> Array:
-        """Return points in the genes' own units, folded back at the bounds like light in a mirror."""
+        """Return points in the genes' own units, mirrored back at the bounds."""
         space = self.space
         genes = space.centre + space.spread * points
         if np.isinf(space.low).all() and np.isinf(space.high).all():

@@ -21,7 +21,7 @@ from evoyard import (
 
 
 class Sga(Learner):
-    """Moves the weights along a trace of the policy's gradients, by each reward above a baseline."""
+    """Stochastic gradient ascent: each reward moves the weights along a trace of gradients."""
 
     name = "sga"
 

@@ -84,4 +84,5 @@ class Status:
     def line(self) -> str:
         """Return all that matters, on one line."""
         best = figure(self.last.best_score if self.last else None)
-        return f"{self.position}  best {best}  validation {figure(self.validation)}  steps/s {self.speed}  {self.timing}"
+        scores = f"best {best}  validation {figure(self.validation)}"
+        return f"{self.position}  {scores}  steps/s {self.speed}  {self.timing}"

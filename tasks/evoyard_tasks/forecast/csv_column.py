@@ -37,7 +37,8 @@ def read_column(path: Path, column: str | None, decimal: str | None) -> Array:
             )
         if index >= len(row) or not row[index]:
             raise ValueError(
-                f"{path}, line {line}: there is a gap in '{header[index]}'. Fill it, or remove the row"
+                f"{path}, line {line}: there is a gap in '{header[index]}'. Fill it, or "
+                "remove the row"
             )
         cells.append((line, row[index]))
     return _numbers(path, cells, decimal, delimiter if len(header) > 1 else ",")
@@ -49,7 +50,7 @@ def _key(name: str) -> str:
 
 def _table(path: Path, column: str | None) -> tuple[list[str], list[Row], str]:
     """Find the header, with the delimiter that gives it the most cells, and the rows below it."""
-    text, found, seen = read_text(path), [], set()
+    text, found, seen = read_text(path), [], set[str]()
     for delimiter in DELIMITERS:
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
@@ -106,6 +107,7 @@ def _numbers(
     if whole[0] != whole[-1] and not is_clear:
         line, cell = next(c for c, a, b in zip(cells, *whole, strict=True) if a != b)
         raise ValueError(
-            f'{path}, line {line}: \'{cell}\' can be read in two ways. Set task.decimal to "." or ","'
+            f"{path}, line {line}: '{cell}' can be read in two ways. Set task.decimal to "
+            '"." or ","'
         )
     return np.array(whole[0], float)

@@ -56,7 +56,8 @@ def read(path: Path) -> Map:
                 )
         if len(row) != len(rows[0]):
             raise ValueError(
-                f"{path}, line {number}: it has {len(row)} cells, but line {skipped + 1} has {len(rows[0])}"
+                f"{path}, line {number}: it has {len(row)} cells, but line {skipped + 1} "
+                f"has {len(rows[0])}"
             )
     cells = np.pad([[SYMBOLS[symbol] for symbol in row] for row in rows], 1, constant_values=WALL)
     starts = [
@@ -68,7 +69,8 @@ def read(path: Path) -> Map:
     for (row_number, column), distance in zip(starts, distances, strict=True):
         if distance < 0:
             raise ValueError(
-                f"{path}, line {row_number + skipped}, column {column}: no goal can be reached from this start"
+                f"{path}, line {row_number + skipped}, column {column}: no goal can be "
+                "reached from this start"
             )
     return Map(cells, starts, distances)
 

@@ -75,7 +75,8 @@ class Navigation(Task):
     def _map_is_sound(self) -> Self:
         if not self.agent_count <= len(self.terrain.starts) or self.agent_count > MOST_AGENTS:
             raise ValueError(
-                f"{self.map} has {len(self.terrain.starts)} starts. Each agent needs one, and there "
+                f"{self.map} has {len(self.terrain.starts)} starts. Each agent needs one, "
+                "and there "
                 f"can be {MOST_AGENTS} agents at most"
             )
         return self

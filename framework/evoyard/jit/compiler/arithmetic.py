@@ -12,7 +12,7 @@ from numba import types
 
 from evoyard.jit.compiler.functions import substitute
 from evoyard.jit.compiler.kinds import BOOL, INT, REAL, Pack, element_of, fill, packed, promote
-from evoyard.jit.compiler.rules import Emitted, Refusal, rule
+from evoyard.jit.compiler.rules import DialectError, Emitted, rule
 from evoyard.jit.compiler.views import intrinsic
 from evoyard.kit import numbers
 
@@ -192,7 +192,7 @@ def _power(base: Any, exponent: Any) -> Emitted | None:
 @rule(bool)
 def _truth(kind: Any) -> None:
     if isinstance(kind, Pack):
-        raise Refusal("it branches on a number that differs between lanes. Use `where` there")
+        raise DialectError("it branches on a number that differs between lanes. Use `where` there")
 
 
 @rule(operator.not_)
@@ -206,7 +206,7 @@ def _not(kind: Any) -> Emitted | None:
 def _where(condition: Any, chosen: Any, otherwise: Any) -> Emitted | None:
     common = promote(packed(BOOL, getattr(condition, "width", 1)), chosen, otherwise)
     if common is None or element_of(condition) != BOOL:
-        raise Refusal("`where` takes a comparison and two numbers")
+        raise DialectError("`where` takes a comparison and two numbers")
 
     def emit(context: Any, builder: Any, test: Any, a: Any, b: Any) -> Any:
         a, b = context.cast(builder, a, chosen, common), context.cast(builder, b, otherwise, common)

@@ -22,7 +22,7 @@ from evoyard.jit.compiler.kinds import (
     structure,
     tuple_of,
 )
-from evoyard.jit.compiler.rules import Refusal
+from evoyard.jit.compiler.rules import DialectError
 from evoyard.jit.layouts import Part, Plan
 
 KNOWN = (FunctionType, BuiltinFunctionType, ModuleType, type, np.ufunc, type(np.clip), Part)
@@ -54,7 +54,7 @@ def type_of(value: Any) -> Any:
         return Layout(value)
     if isinstance(value, KNOWN):
         return Known(value)
-    raise Refusal(
+    raise DialectError(
         f"compiled code cannot read a {type(value).__name__}. Use numbers, tuples or numpy arrays"
     )
 

@@ -4,9 +4,7 @@ import linecache
 import re
 from pathlib import Path
 
-from numba.core.errors import NumbaError
-
-from evoyard.jit.compiler.rules import Refusal
+from evoyard.jit.compiler.rules import DialectError
 
 HOST = str(Path(__file__).parents[2])
 PLACED = re.compile("\x01(.*?)\x01(\\d+)\x01")
@@ -14,7 +12,7 @@ CAUSE = re.compile("\x02(.*?)\x03", re.DOTALL)
 NOISE = re.compile(r"\x1b\[\d*m|Literal\[\w+\]|Failed in \w+ mode pipeline.*\n")
 
 
-def placed(error: Exception, file: str, line: int) -> Refusal:
+def placed(error: Exception, file: str, line: int) -> DialectError:
     """Return the error with its cause cut short, and the innermost line outside the host."""
     text = str(error)
     if found := CAUSE.search(text):
@@ -26,10 +24,10 @@ def placed(error: Exception, file: str, line: int) -> Refusal:
             r"Cannot unify (.*) and (.*) for '(\w*).*'", r"`\3` is both \1 and \2", cause
         )
     if not PLACED.match(cause) and not file.startswith(HOST + "/"):
-        location = error.loc if isinstance(error, NumbaError) else None
+        location = getattr(error, "loc", None)
         exact = location.line if location and location.filename == file else line
         cause = f"\x01{file}\x01{exact}\x01{cause}"
-    return Refusal(cause)
+    return DialectError(cause)
 
 
 def describe(error: Exception) -> str:

@@ -15,7 +15,7 @@ from evoyard.jit.compiler.diagnosis import placed
 from evoyard.jit.compiler.kinds import narrow
 from evoyard.jit.compiler.lowering import Lowering
 from evoyard.jit.compiler.pruning import PruneByOptions
-from evoyard.jit.compiler.rules import Emitted, Refusal, rule
+from evoyard.jit.compiler.rules import DialectError, Emitted, rule
 
 PASSES = (
     untyped_passes.TranslateByteCode,
@@ -70,7 +70,7 @@ class Function:
         """Emit a call, and return its status and result."""
         context.add_linking_libs([self.library])
         signature = self.result(*self.descriptor.argtypes)
-        return context.call_internal_no_propagate(builder, self.descriptor, signature, values)  # type: ignore[no-any-return]
+        return context.call_internal_no_propagate(builder, self.descriptor, signature, values)
 
 
 @register_pass(mutates_CFG=False, analysis_only=False)
@@ -109,7 +109,7 @@ class _Pipeline(compiler.CompilerBase):
         return [manager]
 
 
-Memo = dict[tuple[Any, ...], Function | Refusal]
+Memo = dict[tuple[Any, ...], Function | DialectError]
 _host: Memo = {}  # The kit's and the compiler's own functions, which nobody edits.
 _memos: list[tuple[str, Memo]] = []  # The last is in use.
 
@@ -130,7 +130,7 @@ def specialize(function: Any, arguments: tuple[Any, ...]) -> Function:
         else _memos[-1][1]
     )
     if key not in memo:
-        memo[key] = Refusal(f"{function.__name__} calls itself. Write it as a loop")
+        memo[key] = DialectError(f"{function.__name__} calls itself. Write it as a loop")
         flags = compiler.Flags()
         flags.error_model, flags.nrt, flags.forceinline = "numpy", True, True
         contexts = cpu_target.typing_context, cpu_target.target_context
@@ -144,7 +144,7 @@ def specialize(function: Any, arguments: tuple[Any, ...]) -> Function:
         except BaseException:
             del memo[key]  # An interrupt says nothing about the function.
             raise
-    if isinstance(found := memo[key], Refusal):
+    if isinstance(found := memo[key], DialectError):
         raise found
     return found
 
@@ -162,7 +162,7 @@ def arrange(
         named = dict(zip(keywords, places[len(kinds) :], strict=True))
         bound = inspect.signature(function).bind(*places[: len(kinds)], **named)
     except TypeError as error:
-        raise Refusal(f"{function.__qualname__} is called wrongly: {error}") from None
+        raise DialectError(f"{function.__qualname__} is called wrongly: {error}") from None
     bound.apply_defaults()
     sources = list(bound.arguments.values())
     wanted = [narrow(given[s.index] if isinstance(s, Place) else type_of(s)) for s in sources]

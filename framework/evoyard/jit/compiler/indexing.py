@@ -33,7 +33,7 @@ from evoyard.jit.compiler.kinds import (
     structure,
     unify,
 )
-from evoyard.jit.compiler.rules import Emitted, Refusal, rule
+from evoyard.jit.compiler.rules import DialectError, Emitted, rule
 from evoyard.jit.compiler.views import Strided, contiguous, position
 from evoyard.kit.numbers import greater, lesser
 
@@ -41,7 +41,7 @@ from evoyard.kit.numbers import greater, lesser
 def _indices(view: View, index: Any) -> list[Any]:
     kinds = list(index) if isinstance(index, types.BaseTuple) else [index]
     if len(kinds) > view.axes or any(element_of(kind) not in (INT, BOOL) for kind in kinds):
-        raise Refusal(f"a {view} cannot be indexed by {narrow(index)}")
+        raise DialectError(f"a {view} cannot be indexed by {narrow(index)}")
     return kinds
 
 
@@ -73,7 +73,9 @@ def _get(view: Any, index: Any) -> Emitted | None:
 def _gather(view: View, index: Any, common: Pack) -> Emitted:
     """Read a different element on each lane."""
     if len(_indices(view, index)) < view.axes:
-        raise Refusal("it picks a different row on each lane. Index all axes at once: `a[i, j]`")
+        raise DialectError(
+            "it picks a different row on each lane. Index all axes at once: `a[i, j]`"
+        )
     result = Pack(view.element, common.width)
 
     def emit(context: Any, builder: Any, array: Any, value: Any) -> Any:
@@ -96,7 +98,7 @@ def _gather(view: View, index: Any, common: Pack) -> Emitted:
 
 def _slice(view: View, index: Any) -> Emitted:
     if index.has_step:
-        raise Refusal("a slice cannot have a step in compiled code")
+        raise DialectError("a slice cannot have a step in compiled code")
 
     def emit(context: Any, builder: Any, array: Any, value: Any) -> Any:
         whole, limits = Strided.of(builder, array), context.make_helper(builder, index, value)
@@ -130,7 +132,7 @@ def _set(view: Any, index: Any, value: Any) -> Emitted | None:
     if not isinstance(view, View):
         return None
     if view.shared:
-        raise Refusal(
+        raise DialectError(
             "it writes to a table that all episodes share. Keep what changes in the state"
         )
     target = _get(view, index)
@@ -142,7 +144,7 @@ def _set(view: Any, index: Any, value: Any) -> Emitted | None:
             types.none, lambda c, b, a, i, x: assign.emit(c, b, target.emit(c, b, a, i), x)
         )
     if element_of(value) is None or getattr(promote(item, value), "width", 1) != view.width:
-        raise Refusal(f"{narrow(value)} cannot be stored in a {view}")
+        raise DialectError(f"{narrow(value)} cannot be stored in a {view}")
 
     def emit(context: Any, builder: Any, array: Any, place: Any, number: Any) -> None:
         number = context.cast(builder, number, value, item)
@@ -157,7 +159,7 @@ def _uniform(items: Any) -> Any:
     for item in items:
         common = common and unify(common, item)
     if common is None:
-        raise Refusal(f"the items of {narrow(items)} are too unlike to be picked at run time")
+        raise DialectError(f"the items of {narrow(items)} are too unlike to be picked at run time")
     return types.UniTuple(common, len(items))
 
 
@@ -294,7 +296,7 @@ def allocate(context: Any, builder: Any, view: View, shape: tuple[int, ...]) -> 
 def fixed_size(kind: Any, what: str) -> int:
     """Return the value of a size, which has to be known when compiling."""
     if not isinstance(kind, types.IntegerLiteral):
-        raise Refusal(f"the size of {what} must be a constant, or an option of type `Size`")
+        raise DialectError(f"the size of {what} must be a constant, or an option of type `Size`")
     return int(kind.literal_value)
 
 

@@ -10,7 +10,7 @@ from numba.core.analysis import compute_cfg_from_blocks
 from evoyard.jit.compiler import metadata
 from evoyard.jit.compiler.constants import constant
 from evoyard.jit.compiler.kinds import Known
-from evoyard.jit.compiler.rules import Emitted, Refusal
+from evoyard.jit.compiler.rules import DialectError, Emitted
 
 
 class Lowering(lowering.Lower):
@@ -48,7 +48,7 @@ class Lowering(lowering.Lower):
         from evoyard.jit.compiler.typer import attribute
 
         if expr.op in ("build_list", "build_map", "build_set", "make_function"):
-            raise Refusal(
+            raise DialectError(
                 "compiled code has no lists, dicts, sets or comprehensions. Use a tuple", expr.loc
             )
         if expr.op == "getattr":

@@ -26,7 +26,7 @@ from evoyard.jit.compiler.kinds import (
     structure,
     tuple_of,
 )
-from evoyard.jit.compiler.rules import Emitted, Refusal, rule
+from evoyard.jit.compiler.rules import DialectError, Emitted, rule
 from evoyard.jit.compiler.views import Strided
 from evoyard.jit.layouts import Part, Region
 from evoyard.kit.cells import CellSet
@@ -104,7 +104,7 @@ def _writer(part: Part, kind: Any) -> Any:
     else:
         fits = own.name == kind.name
     if not fits:
-        raise Refusal(
+        raise DialectError(
             f"{part.name} starts as {own}, but is given {narrow(kind)}. "
             "Give it one type throughout: write 0.0, not 0, for a float"
         )

@@ -15,7 +15,7 @@ class Emitted(Signature):
         self.emit = emit
 
 
-class Refusal(TypingError):
+class DialectError(TypingError):
     """Code that the dialect cannot compile. The message is for the code's author."""
 
     def __init__(self, cause: str, location: Any = None) -> None:

@@ -28,7 +28,7 @@ from evoyard.jit.compiler.kinds import (
     tuple_of,
     unify,
 )
-from evoyard.jit.compiler.rules import RULES, Emitted, Refusal
+from evoyard.jit.compiler.rules import RULES, DialectError, Emitted
 from evoyard.jit.fingerprint import from_library
 
 HEAP_TYPES = (types.Array, types.List, types.Set, types.DictType, types.UnicodeType)
@@ -72,7 +72,7 @@ class Typer:
 
     def resolve_setattr(self, target: Any, name: str, value: Any) -> None:
         """Refuse `target.name = value`."""
-        raise Refusal(
+        raise DialectError(
             f"it assigns to `{name}`. Return a new state, or write into an array's elements"
         )
 
@@ -101,7 +101,7 @@ class Typer:
             return self._base.resolve_function_type(function, kinds, keywords)
         name = OPERATORS_TO_BUILTINS.get(function) or getattr(function, "__name__", function)
         arguments = tuple(map(narrow, kinds))
-        refusal = Refusal(
+        refusal = DialectError(
             f"`{name}` cannot be compiled for ({', '.join(map(str, arguments))}). "
             "Compiled code works on numbers, tuples, and arrays one element at a time"
         )
@@ -148,11 +148,11 @@ def attribute(kind: Any, name: str) -> Emitted | None:
 
     if isinstance(kind, Known):
         if not hasattr(kind.value, name):
-            raise Refusal(f"{kind} has no `{name}`. {suggest(name, dir(kind.value))}")
+            raise DialectError(f"{kind} has no `{name}`. {suggest(name, dir(kind.value))}")
         return known(getattr(kind.value, name))
     if isinstance(kind, View):
         if name != "shape":
-            raise Refusal(f"an array has no `{name}` in compiled code. Loop over its elements")
+            raise DialectError(f"an array has no `{name}` in compiled code. Loop over its elements")
         return member(types.UniTuple(INT, kind.axes), 1)
     if isinstance(kind, Record):
         owner, fields, constants = kind.owner, kind.fields, kind.constants
@@ -172,7 +172,7 @@ def attribute(kind: Any, name: str) -> Emitted | None:
         method = Method(Known(function), kind)
         return Emitted(method, lambda c, b, receiver: structure(c, b, method, [receiver]))
     choices = [*fields, *constants, *getattr(owner, "model_fields", ())]
-    raise Refusal(f"{owner.__name__} has no `{name}`. {suggest(name, choices)}")
+    raise DialectError(f"{owner.__name__} has no `{name}`. {suggest(name, choices)}")
 
 
 def _construct(owner: type, kinds: Any, keywords: dict[str, Any]) -> Emitted:
@@ -184,7 +184,7 @@ def _construct(owner: type, kinds: Any, keywords: dict[str, Any]) -> Emitted:
 def _replace(record: Any, /, **changes: Any) -> Emitted:
     if unknown := set(changes) - set(record.fields):
         name = min(unknown)
-        raise Refusal(f"the state has no `{name}`. {suggest(name, record.fields)}")
+        raise DialectError(f"the state has no `{name}`. {suggest(name, record.fields)}")
     fields = {**dict(zip(record.fields, record, strict=True)), **changes}
     anew = _construct(record.instance_class, tuple(fields.values()), {})
 
