@@ -108,8 +108,9 @@ class AskTell:
 
     def snapshot(self) -> dict[str, Any]:
         """Return a copy of the state, between a `tell` and the next `ask`."""
-        self._state = _copy(vars(self._state), self._search)  # Exactly what `restore` would give.
-        return vars(_copy(vars(self._state), self._search))
+        held = vars(self._state)
+        self._state = _copy(held, self._search)  # Exactly what `restore` would give.
+        return {name: np.copy(value) for name, value in held.items()}
 
     def restore(self, snapshot: dict[str, Any], iteration: int) -> None:
         """Go back to a snapshot, taken after so many iterations."""

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 
 from evoyard import Array, InputError, Search, Size, State, option, population_option
-from evoyard_plugins.optimizers.libraries import private, single_threaded_blas
+from evoyard_plugins.optimizers.libraries import full_cma, private, single_threaded_blas
 
 FULL_UP_TO, MOST_FULL = 200, 2000  # Dimensions: by default, and at all.
 MOST_GROWTH = 16  # Of the population, over all restarts.
@@ -110,7 +110,7 @@ class Cmaes(Search):
 
     def strategy(self, mean: Array, population: int) -> Any:
         """Return the library's optimizer, at its start."""
-        kind = private("cmaes._sepcma").SepCMA if self.is_diagonal else private("cmaes._cma").CMA
+        kind = private("cmaes._sepcma").SepCMA if self.is_diagonal else full_cma()
         return kind(mean.copy(), self.sigma, population_size=population, seed=0)
 
     def keep(self, state: State, strategy: Any) -> None:

@@ -19,6 +19,8 @@ from pathlib import Path
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
+import numpy as np
+
 PREFIX = "_evoyard_private_"
 _lock = threading.RLock()
 
@@ -94,3 +96,37 @@ def _blas() -> Any:
     if not was_set:  # Importing threadpoolctl sets it.
         os.environ.pop("KMP_DUPLICATE_LIB_OK", None)
     return ThreadpoolController().select(user_api="blas")
+
+
+class NumpyWith:
+    """numpy, with some of its names replaced."""
+
+    def __init__(self, **replaced: Any) -> None:
+        vars(self).update(replaced)
+
+    def __getattr__(self, name: str) -> Any:
+        vars(self)[name] = found = getattr(np, name)
+        return found
+
+
+class _OuterProducts:
+    """Stands for each row's outer product with itself, which cmaes only weights and adds up."""
+
+    __array_ufunc__ = None  # So numpy leaves `weights * self` to `__rmul__`.
+
+    def __init__(self, _: str, rows: Any, weighted: Any) -> None:
+        self.rows, self.weighted = rows, weighted
+
+    def __rmul__(self, weights: Any) -> "_OuterProducts":
+        return _OuterProducts("", self.rows, self.weighted * weights.reshape(-1, 1))
+
+    def sum(self, **_: Any) -> Any:
+        return self.weighted.T @ self.rows
+
+
+@cache
+def full_cma() -> Any:
+    """Return cmaes' CMA, without the population x n x n array that each update would build."""
+    module = private("cmaes._cma")
+    module.np = NumpyWith(einsum=_OuterProducts)
+    return module.CMA

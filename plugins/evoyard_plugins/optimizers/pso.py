@@ -1,13 +1,12 @@
 """Particle swarm optimization, on pyswarms' backend."""
 
 from functools import cache
-from types import SimpleNamespace
 from typing import Any, Literal
 
 import numpy as np
 
 from evoyard import Array, Search, Size, State, option, population_option
-from evoyard_plugins.optimizers.libraries import private, rebuilt
+from evoyard_plugins.optimizers.libraries import NumpyWith, private, rebuilt
 
 
 class Pso(Search):
@@ -45,7 +44,7 @@ class Pso(Search):
         return state.position
 
     def tell(self, state: State, genomes: Array, scores: Array, rng: np.random.Generator) -> None:
-        moves = rebuilt("pyswarms.backend.operators", np=_Numpy(rng))
+        moves = rebuilt("pyswarms.backend.operators", np=NumpyWith(random=rng))
         inertia = self.inertia * rng.random(genomes.shape) if self.random_inertia else self.inertia
         swarm = private("pyswarms.backend.swarms").Swarm(
             position=genomes,
@@ -79,16 +78,6 @@ class Pso(Search):
             np.arange(self.population)[:, np.newaxis] + offsets
         ) % self.population
         return topology.compute_gbest(swarm, p=2, k=len(offsets))[0]
-
-
-class _Numpy(SimpleNamespace):
-    """numpy, with a run's generator as its `random`."""
-
-    def __init__(self, rng: np.random.Generator) -> None:
-        super().__init__(random=rng)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(np, name)
 
 
 @cache
