@@ -20,7 +20,15 @@ def function(number, instance):
 
 
 def ours(f, seed):
-    best = evoyard.minimize(f, **SHAPE, optimizer="cmaes", evaluations=10**5, target=PRECISION, vectorized=True, seed=seed)
+    best = evoyard.minimize(
+        f,
+        **SHAPE,
+        optimizer="cmaes",
+        evaluations=10**5,
+        target=PRECISION,
+        vectorized=True,
+        seed=seed,
+    )
     return best.evaluations, best.value <= PRECISION
 
 
@@ -28,7 +36,12 @@ def pycma(f, seed):
     """With the same first step size, bounds, random starts and doubling restarts."""
     rng, used, population = np.random.default_rng(seed), 0, 10
     while used < 10**5:
-        options = {"bounds": [-5, 5], "seed": int(rng.integers(1, 2**31)), "popsize": population, "verbose": -9}
+        options = {
+            "bounds": [-5, 5],
+            "seed": int(rng.integers(1, 2**31)),
+            "popsize": population,
+            "verbose": -9,
+        }
         search = cma.CMAEvolutionStrategy(rng.uniform(-5, 5, DIMENSIONS), 1.5, options)
         while not search.stop() and used < 10**5:
             values = f(points := search.ask())
@@ -46,22 +59,51 @@ def expected_evaluations(method, number):
 
 
 if __name__ == "__main__":
-    table(f"Expected evaluations to {PRECISION:g}, over 15 instances", "Function", "`cmaes`", "pycma", "Ratio")
+    table(
+        f"Expected evaluations to {PRECISION:g}, over 15 instances",
+        "Function",
+        "`cmaes`",
+        "pycma",
+        "Ratio",
+    )
     for number in UNIMODAL:
         a, b = (expected_evaluations(method, number) for method in (ours, pycma))
         row(f"f{number}", f"{a:,.0f}", f"{b:,.0f}", f"{a / b:.2f}")
 
-    table("Error after 9,000 evaluations, on 24 functions x 15 instances", "Search", "Peer", "Ratio of errors", "Functions where ours is better", "Worse")
-    for search, name, peer in ((loop_peers.PSO, "pyswarms", loop_peers.pyswarms_pso), (loop_peers.GA, "DEAP", loop_peers.deap_ga)):
-        errors = PRECISION + np.array([
+    table(
+        "Error after 9,000 evaluations, on 24 functions x 15 instances",
+        "Search",
+        "Peer",
+        "Ratio of errors",
+        "Functions where ours is better",
+        "Worse",
+    )
+    for search, name, peer in (
+        (loop_peers.PSO, "pyswarms", loop_peers.pyswarms_pso),
+        (loop_peers.GA, "DEAP", loop_peers.deap_ga),
+    ):
+        errors = PRECISION + np.array(
             [
-                (evoyard.minimize(f, **SHAPE, optimizer=search, evaluations=9000, vectorized=True, seed=i).value, peer(f, DIMENSIONS, 9000, i))
-                for i in INSTANCES
-                for f in [function(number, i)]
+                [
+                    (
+                        evoyard.minimize(
+                            f, **SHAPE, optimizer=search, evaluations=9000, vectorized=True, seed=i
+                        ).value,
+                        peer(f, DIMENSIONS, 9000, i),
+                    )
+                    for i in INSTANCES
+                    for f in [function(number, i)]
+                ]
+                for number in range(1, 25)
             ]
-            for number in range(1, 25)
-        ])
+        )
         test = stats.mannwhitneyu(errors[..., 0], errors[..., 1], axis=1)
         clear, lower = test.pvalue < 0.05 / 24, test.statistic < len(INSTANCES) ** 2 / 2
         ratio = stats.gmean(np.divide(*np.median(errors, axis=1).T))
-        row(f"`{search['name']}`", name, f"{ratio:.2f}", (clear & lower).sum(), (clear & ~lower).sum())
+        row(
+            f"`{search['name']}`",
+            name,
+            f"{ratio:.2f}",
+            (clear & lower).sum(),
+            (clear & ~lower).sum(),
+        )

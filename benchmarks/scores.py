@@ -14,7 +14,14 @@ SEEDS = 5
 CONTROLLERS = ("recurrent", "mlp", "sofnn", "table")
 SEARCHES = ("cmaes", "pso", "ga", "de", "es", "random")
 OPTIMIZERS = ("cmaes", "pso", "ga", "sga", "q-learning", "sarsa")
-STEPS = {"forage": 200e6, "navigation": 10e6, "acrobot": 30e6, "mountain-car": 30e6, "pendulum": 30e6, "forecast": 10e6}
+STEPS = {
+    "forage": 200e6,
+    "navigation": 10e6,
+    "acrobot": 30e6,
+    "mountain-car": 30e6,
+    "pendulum": 30e6,
+    "forecast": 10e6,
+}
 
 
 def medians(task, optimizers, **settings):
@@ -26,7 +33,9 @@ def untrained(task, controller):
     """The mean test score of random weights from a search's starting range."""
     problem = evoyard.problem(task=task, controller=controller, evaluation={"episodes": 100})
     spread = problem.config.controller.spread
-    return problem.evaluate(np.random.default_rng(0).uniform(-spread, spread, (200, problem.dimensions))).mean()
+    return problem.evaluate(
+        np.random.default_rng(0).uniform(-spread, spread, (200, problem.dimensions))
+    ).mean()
 
 
 def cell(variant):
@@ -54,7 +63,10 @@ def main():
         # The same population for each, and no tuning from the preset.
         searches = [{"name": name, "population": 32, "penalty": 0.0} for name in SEARCHES]
         searches[0] |= {"sigma": 0.3}
-        settings = {"budget": {"steps": steps}, "evaluation": {"episodes": 32 if task == "forage" else 8, "validate_every": 5}}
+        settings = {
+            "budget": {"steps": steps},
+            "evaluation": {"episodes": 32 if task == "forage" else 8, "validate_every": 5},
+        }
         scores = [np.median(variant.values()) for variant in medians(task, searches, **settings)]
         ranks.append(stats.rankdata(np.negative(scores)))
         row(task, amount(steps), *map(figure, scores))
@@ -64,5 +76,8 @@ def main():
 
 
 if __name__ == "__main__":
-    with (Path(__file__).parents[1] / "docs/scores.md").open("w") as page, contextlib.redirect_stdout(page):
+    with (
+        (Path(__file__).parents[1] / "docs/scores.md").open("w") as page,
+        contextlib.redirect_stdout(page),
+    ):
         main()

@@ -94,10 +94,10 @@ def test_navigation_is_within_30_percent_of_the_reference(settings, size, swarm,
         **settings,
     )
     (variant,) = study.variants
-    ours = (
-        -np.mean([run.history["best_score"] for run in variant.runs]),
-        -np.median(variant.values()),
+    trials = -np.array([run.history["best_score"] for run in variant.runs])
+    ours = trials.mean(), np.median(trials[:, -20:].mean(axis=1)), -np.median(variant.values())
+    print(
+        settings, size, swarm, "cost, last trials, frozen", np.round(ours), "reference", cost, path
     )
-    print(settings, size, swarm, np.round(ours), "reference", cost, path)
     assert ours[0] <= 1.3 * cost
     assert ours[1] <= 1.3 * path

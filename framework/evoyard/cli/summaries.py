@@ -15,7 +15,7 @@ from evoyard.views.wording import amount, duration, figure
 if TYPE_CHECKING:
     from evoyard.studies.verdicts import Reproduction
 
-MOST_ROWS = 28
+MOST_PAIRS = 15
 VERDICT_STYLES = {
     "reproduced": "bold green",
     "not reproduced": "bold red",
@@ -106,12 +106,16 @@ def _show_study(console: Console, study: Study) -> None:
     from evoyard.views.study import rich_table
 
     assert study.folder
-    for table in tables(
-        study.summary(), ("mean", "median", "iqm") if console.width >= 120 else ("median",)
-    ):
-        console.print(
-            rich_table(table) if len(table.rows) <= MOST_ROWS else f"{table.title}: see summary.md"
-        )
+    summary = study.summary()
+    estimates = ("mean", "median", "iqm") if console.width >= 120 else ("median",)
+    for table in tables(summary | {"comparisons": []}, estimates):
+        console.print(rich_table(table))
+    if len(summary["comparisons"]) > MOST_PAIRS:
+        console.print("The comparisons of all pairs are in summary.md.")
+    else:
+        for pair in summary["comparisons"]:
+            text = f"{pair['first']} against {pair['second']}: "
+            console.print(Text.assemble(text, (pair["verdict"], "bold"), f" (p = {pair['p']:.2g})"))
     for note in study.summary()["notes"]:
         console.print(note, style="yellow")
     for variant in study.variants:

@@ -37,11 +37,12 @@ class Scaling:
             return scaling
         with np.errstate(all="ignore"):
             span = box.high - box.low
-        fine = (box.low >= -1) & (box.high <= 1) & (span >= 1) & (method == "auto")
-        by_bounds = bounded & ~fine & (span > 0) & (method != "standard")
+        by_sample = ~bounded | ((method == "standard") & (box.levels == 0))
+        fine = (box.low >= -1) & (box.high <= 1) & (span >= 1) & (method != "bounds")
+        by_bounds = ~by_sample & ~fine & (span > 0)
         scaling.shift[by_bounds] = box.low[by_bounds] + span[by_bounds] / 2
         scaling.gain[by_bounds] = 2 / span[by_bounds]
-        if (by_sample := ~bounded | (method == "standard")).any():
+        if by_sample.any():
             seen = np.ma.masked_invalid(sample()[:, by_sample].astype(float))
             deviation = seen.std(axis=0).filled(0)
             scaling.shift[by_sample] = seen.mean(axis=0).filled(0)

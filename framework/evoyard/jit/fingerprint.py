@@ -1,6 +1,7 @@
 """Names code by everything that it can reach, so that a cache cannot serve a stale kernel."""
 
 import hashlib
+from collections.abc import Collection
 from enum import Enum
 from functools import cache, lru_cache
 from importlib.metadata import version
@@ -50,9 +51,15 @@ def _read(code: CodeType) -> tuple[bytes, tuple[str, ...]]:
 
 
 class Fingerprint:
-    """A digest of values, and of the code, globals, closures and attributes that they reach."""
+    """A digest of values, and of the code, globals, closures and attributes that they reach.
 
-    def __init__(self, *values: Any, trusts_host: bool = True) -> None:
+    Components' methods with `skipped` names are left out.
+    """
+
+    def __init__(
+        self, *values: Any, skipped: Collection[str] = (), trusts_host: bool = True
+    ) -> None:
+        self._skipped = skipped
         self._trusts_host = trusts_host
         self.names = {"__contains__", "__len__"}
         self._digest = hashlib.sha256()
@@ -70,6 +77,9 @@ class Fingerprint:
                 members, fresh = members_of(holder), self.names - read
                 read |= fresh
                 for name in sorted(fresh.intersection(members)):
+                    is_method = isinstance(members[name], FunctionType)
+                    if name in self._skipped and is_method and hasattr(holder, "model_fields"):
+                        continue
                     self._note(holder.__qualname__ if isinstance(holder, type) else "", name)
                     self._visit(members[name])
 

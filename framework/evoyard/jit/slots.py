@@ -13,6 +13,10 @@ from evoyard.contracts.component import Component
 from evoyard.jit.fingerprint import Fingerprint, members_of
 from evoyard.jit.layouts import Part
 
+# Kernels mention these names for other things. The methods run only in Python, and following them
+# would compile in options that they alone read.
+UNCOMPILED = ("outputs", "arrays")
+
 
 @dataclass(frozen=True)
 class Constant:
@@ -64,7 +68,7 @@ class Frame:
         self._words: list[int] = []
         self._kept: list[Any] = [arguments]
         code = [function, *(type(record) for record in _records(arguments))]
-        self._code, self._reached = code, Fingerprint(code)
+        self._code, self._reached = code, Fingerprint(code, skipped=UNCOMPILED)
         # An attribute may be a function, which mentions further attributes.
         known = -1
         while known < len(self._reached.names):
@@ -96,7 +100,9 @@ class Frame:
             methods = (
                 name for name, m in members_of(type(value)).items() if isinstance(m, FunctionType)
             )
-            hidden = tuple(name for name in methods if name not in self._reached.names)
+            hidden = tuple(
+                name for name in methods if name not in self._reached.names or name in UNCOMPILED
+            )
             return RecordSlot(type(value), tuple(self._attributes(value)), hidden)
         if _is_record(value):
             fields = zip(value._fields, map(self._describe, value), strict=True)

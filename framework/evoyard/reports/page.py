@@ -61,7 +61,7 @@ def write_report(
         if paper
         else variants[0].name
         if len(variants) == 1
-        else f"{len(study.variants)} variants",
+        else f"A comparison of {len(study.variants)} variants",
         citation=paper and paper.__doc__,
         claims=verdicts and verdicts.table(),
         rule=f"{RULE} {paper.caveat if paper else ''}",

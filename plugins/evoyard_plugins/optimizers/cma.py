@@ -10,6 +10,7 @@ from evoyard_plugins.optimizers.libraries import full_cma, private, single_threa
 
 FULL_UP_TO, MOST_FULL = 200, 2000  # Dimensions: by default, and at all.
 MOST_GROWTH = 16  # Of the population, over all restarts.
+MARGIN = 0.1  # Of the spread: the stretch at each bound within which samples are bent.
 CARRIED = ("mean", "sigma", "C", "p_sigma", "pc", "g", "funhist_values")
 
 
@@ -92,21 +93,13 @@ class Cmaes(Search):
         return self.genomes(state.mean)
 
     def genomes(self, points: Array) -> Array:
-        """Return points in the genes' own units, mirrored back at the bounds."""
+        """Return points in the genes' own units, and within the bounds."""
         space = self.space
         genes = space.centre + space.spread * points
         if np.isinf(space.low).all() and np.isinf(space.high).all():
             return genes
-        width = space.high - space.low
-        closed = np.isfinite(width) & (width > 0)
-        period = np.where(closed, 2 * width, 1)
-        genes = np.where(
-            closed & ((genes < space.low) | (genes > space.high)),
-            space.low + (genes - space.low) % period,
-            genes,
-        )
-        genes = np.where(genes > space.high, 2 * space.high - genes, genes)
-        return np.where(genes < space.low, 2 * space.low - genes, genes)
+        margin = MARGIN * np.minimum(space.spread, (space.high - space.low) / 2)
+        return fold(genes, space.low, space.high, np.where(margin > 0, margin, 1))
 
     def strategy(self, mean: Array, population: int) -> Any:
         """Return the library's optimizer, at its start."""
@@ -120,3 +113,16 @@ class Cmaes(Search):
         else:
             state.axes, state.lengths = strategy._eigen_decomposition()
         vars(state).update({name: getattr(strategy, f"_{name}") for name in CARRIED})
+
+
+def fold(genes: Array, low: Array, high: Array, margin: Array) -> Array:
+    """Mirror genes back into their bounds. The fold is a parabola, so that an optimum on a bound
+    looks like a smooth one, and not like a kink."""
+    start, end = low - margin, high + margin
+    with np.errstate(invalid="ignore"):
+        outside = np.isfinite(end - start) & ((genes < start) | (genes > end))
+        genes = np.where(outside, start + (genes - start) % (2 * (end - start)), genes)
+        genes = np.where(genes > end, 2 * end - genes, genes)
+        genes = np.where(genes < start, 2 * start - genes, genes)
+        bent = np.where(genes < low + margin, low + (genes - start) ** 2 / (4 * margin), genes)
+        return np.where(genes > high - margin, high - (end - genes) ** 2 / (4 * margin), bent)
