@@ -42,7 +42,8 @@ def cell(variant):
     if not variant.runs:
         return "fails"
     failed = f", {len(variant.failures)} failed" if variant.failures else ""
-    return f"{figure(np.median(variant.values()))} ({amount(np.median(variant.values('steps')))}{failed})"
+    score, steps = np.median(variant.values()), np.median(variant.values("steps"))
+    return f"{figure(score)} ({amount(steps)}{failed})"
 
 
 def main():

@@ -9,6 +9,7 @@ import evoyard
 from evoyard import Box, Discrete, Kept, Learner, Scratch, Stepper, Task
 from evoyard.engine import scoring
 from evoyard.engine.seeds import Purpose, Seeds
+from evoyard.jit import machine
 from evoyard.testing.runs import scalar_reasons
 from support import names, quick
 
@@ -42,6 +43,8 @@ def test_tiles_and_threads_change_nothing(monkeypatch):
 
 @pytest.mark.parametrize("task", [*names("task", Task), {"name": "forage", "size": 20}])
 def test_the_kernels_vectorize(task):
+    if task == "navigation" and machine.vector_floats() < 16:
+        pytest.skip("its masked table look-ups pay only with AVX-512")
     assert scalar_reasons({"task": task, "optimizer": "pso"}) == {}
 
 

@@ -22,6 +22,7 @@ def read(text, column="level", decimal=None):
         '\ufeffday, Level \r\n1,"1.5"\r\n2,-2.25\r\n3,"1,234.5"\r\n4,4e0\r\n,\r\n\r\n',
         "sep=;\nday;level\n1;1,5\n2;-2,25\n3;1.234,5\n4;4\n",
         "River levels, 2026\n\nday\tlevel\tnote\n1\t1.5\ta, b\n2\t-2.25\n3\t1 234.5\t\n4\t4\t\n",
+        "day,level\n1,1.5\n,\n2,-2.25\n\n3,1234.5\n4,4\n",
         "level\n1,5\n-2,25\n1234,5\n4\n",
         'level\n"1,5"\n"-2,25"\n"1234,5"\n4\n',
     ],

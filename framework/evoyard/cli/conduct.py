@@ -54,7 +54,7 @@ def command(function: Callable[..., Answer]) -> click.Command:
     def wrapper(as_json: bool, **arguments: Any) -> None:
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
-            with warnings.catch_warnings(), _stdout_to_stderr(as_json):
+            with warnings.catch_warnings(), _stdout_to_stderr(as_json), _announcing():
                 warnings.simplefilter("default", Notice)
                 warnings.showwarning = _show_warning
                 answer = function(**arguments)
@@ -87,6 +87,15 @@ def resumable(folder: Path) -> Iterator[None]:
 def quoted(path: Path) -> str:
     """Write a path as it would be typed."""
     return shlex.quote(str(path))
+
+
+@contextmanager
+def _announcing() -> Iterator[None]:
+    """Say once that a pause is for compiling. During a run, its reporters do that instead."""
+    from evoyard.jit import compiling
+
+    with compiling(functools.cache(lambda: click.echo("Compiling.", err=True))):
+        yield
 
 
 def _leave(message: str, error: BaseException, code: int) -> NoReturn:

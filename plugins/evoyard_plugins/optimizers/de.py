@@ -4,10 +4,11 @@ from typing import Literal
 
 import numpy as np
 
-from evoyard import Array, Search, Size, State, option, population_option
+from evoyard import Array, Size, State, option, population_option
+from evoyard_plugins.optimizers.remembering import Remembering
 
 
-class De(Search):
+class De(Remembering):
     """Each member meets a trial made from differences between others, and the better one stays."""
 
     name = "de"
@@ -19,11 +20,6 @@ class De(Search):
     )
     weight: float = option(0.6, "F: the scale of a difference.", gt=0, le=2)
     crossover_rate: float = option(0.9, "CR: the share of genes taken from the mutant.", ge=0, le=1)
-    reevaluate: bool = option(False, "Score the members anew in each iteration.")
-
-    @property
-    def rescores(self) -> bool:
-        return self.reevaluate
 
     def start(self, rng: np.random.Generator) -> State:
         members = self.space.sample(rng, self.population)
@@ -48,6 +44,3 @@ class De(Search):
         taken = rng.random(members.shape) < self.crossover_rate
         taken[np.arange(count), rng.integers(self.space.dimensions, size=count)] = True
         state.trials = np.where(taken, a + self.weight * (b - c), members)
-
-    def favourite(self, state: State) -> Array:
-        return state.remembered[state.remembered_scores.argmax()]

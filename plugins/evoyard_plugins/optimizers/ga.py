@@ -6,11 +6,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from evoyard import Array, Search, Size, State, option, population_option
+from evoyard import Array, Size, State, option, population_option
 from evoyard_plugins.optimizers.libraries import rebuilt
+from evoyard_plugins.optimizers.remembering import Remembering
 
 
-class Ga(Search):
+class Ga(Remembering):
     """Selects parents, crosses them in pairs and mutates the children.
 
     By default it is Moutarde's: a cut in the middle, and nearly always one gene redrawn.
@@ -34,11 +35,6 @@ class Ga(Search):
     gene_rate: float = option(0.1, "That chance, for gaussian and polynomial.", ge=0, le=1)
     sigma: float = option(0.1, "A gaussian shift, as a share of half the starting range.", gt=0)
     elites: Size = option(1, "The best so far, which stay among the parents.", ge=0)
-    reevaluate: bool = option(False, "Score the elites anew in each iteration.")
-
-    @property
-    def rescores(self) -> bool:
-        return self.reevaluate
 
     def start(self, rng: np.random.Generator) -> State:
         children = self.space.sample(rng, self.population)
@@ -60,9 +56,6 @@ class Ga(Search):
         self.cross(children, dice)
         self.mutate(children, dice)
         state.children = np.array(children)
-
-    def favourite(self, state: State) -> Array | None:
-        return state.remembered[0] if self.elites else None
 
     def select(self, scores: Array, dice: random.Random) -> list[int]:
         """Return the places of the parents, among scores in falling order."""

@@ -5,11 +5,12 @@ from typing import Any, Literal
 
 import numpy as np
 
-from evoyard import Array, Search, Size, State, option, population_option
+from evoyard import Array, Size, State, option, population_option
 from evoyard_plugins.optimizers.libraries import NumpyWith, private, rebuilt
+from evoyard_plugins.optimizers.remembering import Remembering
 
 
-class Pso(Search):
+class Pso(Remembering):
     """Each particle is pulled to its own best place and to its informants' best (Moutarde, Eq. 1).
 
     Positions and velocities start uniform in the starting range.
@@ -25,11 +26,6 @@ class Pso(Search):
     neighbourhood: Literal["full", "ring"] = option("full", "Who informs a particle.")
     neighbours: Size = option(1, "In a ring, the informants on each side.", ge=1, le=1000)
     velocity_limit: float | None = option(None, "The most that a gene moves in one step.", gt=0)
-    reevaluate: bool = option(False, "Score the remembered bests anew in each iteration.")
-
-    @property
-    def rescores(self) -> bool:
-        return self.reevaluate
 
     def start(self, rng: np.random.Generator) -> State:
         position = self.space.sample(rng, self.population)
@@ -62,9 +58,6 @@ class Pso(Search):
         state.position = moves.compute_position(swarm, None, None)  # The host clips to the bounds.
         state.velocity = swarm.velocity
         state.remembered, state.remembered_scores = swarm.pbest_pos, -swarm.pbest_cost
-
-    def favourite(self, state: State) -> Array:
-        return state.remembered[state.remembered_scores.argmax()]
 
     def informants_best(self, swarm: Any) -> Array:
         """Return the best place that each particle hears of."""

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from evoyard import Array, Search, Size, State, population_option
+from evoyard import Array, Size, State, population_option
+from evoyard_plugins.optimizers.remembering import Remembering
 
 
-class RandomSearch(Search):
+class RandomSearch(Remembering):
     """Draws each candidate afresh from the starting range."""
 
     name = "random"
@@ -21,6 +22,3 @@ class RandomSearch(Search):
     def tell(self, state: State, genomes: Array, scores: Array, rng: np.random.Generator) -> None:
         if scores[best := scores.argmax()] > state.remembered_scores[0]:
             state.remembered, state.remembered_scores = genomes[[best]], scores[[best]]
-
-    def favourite(self, state: State) -> Array:
-        return state.remembered[0]

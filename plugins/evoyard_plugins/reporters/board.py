@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterator, Sequence
 from statistics import fmean
 
+import numpy as np
+
 from evoyard import Drawing, Learner, Record, RunInfo, Task
 from evoyard.views import (
     Frame,
@@ -139,7 +141,13 @@ class Board:
         )
 
     def _draw_world(self, screen: Screen) -> None:
-        if drawing := self._advance():
+        try:
+            with np.errstate(all="ignore"):
+                drawing = self._advance()
+        except Exception as error:  # Plain Python raises where compiled code gives NaN.
+            self._frames, drawing = iter(()), None
+            screen.write(0, 0, f"{type(error).__name__}: {error}", "red")
+        if drawing:
             assert self._frame
             draw_world(screen.part(0, 0, screen.width, screen.height - 1), drawing)
             screen.write(

@@ -27,6 +27,8 @@ def read_column(path: Path, column: str | None, decimal: str | None) -> Array:
         rows.pop()
     cells = []
     for line, row in rows:
+        if len(header) > 1 and not any(row):  # It has no time either, so it only spaces the rows.
+            continue
         if any(row[len(header) :]):
             raise ValueError(
                 f"{path}, line {line}: it has more cells than the header's {len(header)}"
@@ -51,6 +53,8 @@ def _key(name: str) -> str:
 def _table(path: Path, column: str | None) -> tuple[list[str], list[Row], str]:
     """Find the header, with the delimiter that gives it the most cells, and the rows below it."""
     text, found, seen = read_text(path), [], set[str]()
+    if not text.strip():
+        raise ValueError(f"{path} is empty")
     for delimiter in DELIMITERS:
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
         rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
@@ -67,11 +71,7 @@ def _table(path: Path, column: str | None) -> tuple[list[str], list[Row], str]:
                 found.append((row, rows[place + 1 :], delimiter))
                 break
     if not found:
-        raise ValueError(
-            f"{path} has no column '{column}'. {suggest(column, seen)}"
-            if column
-            else f"{path} is empty"
-        )
+        raise ValueError(f"{path} has no column '{column}'. {suggest(column or '', seen)}")
     header, rows, delimiter = max(found, key=lambda table: len(table[0]))
     if column is None and len(header) > 1:
         raise ValueError(

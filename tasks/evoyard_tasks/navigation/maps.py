@@ -45,8 +45,10 @@ def read(path: Path) -> Map:
     lines = [line.rstrip() for line in read_text(path).rstrip().splitlines()]
     skipped = next((number for number, line in enumerate(lines) if line), 0)
     rows = lines[skipped:]
-    if not rows or max(len(rows), len(rows[0])) > MOST_CELLS_ALONG:
-        raise ValueError(f"{path}: a map has from 1 to {MOST_CELLS_ALONG} rows and columns")
+    if not rows:
+        raise ValueError(f"{path} is empty")
+    if max(len(rows), len(rows[0])) > MOST_CELLS_ALONG:
+        raise ValueError(f"{path}: a map has {MOST_CELLS_ALONG} rows and columns at most")
     for number, row in enumerate(rows, skipped + 1):
         for column, symbol in enumerate(row, 1):
             if symbol not in SYMBOLS:

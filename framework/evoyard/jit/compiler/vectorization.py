@@ -2,6 +2,8 @@
 
 import re
 
+from evoyard.jit.compiler.metadata import PARALLEL_HINT
+
 
 def scalar_reason(text: str) -> str | None:
     """Return the likely reason that some loop stayed scalar, or None if none did."""
@@ -12,18 +14,22 @@ def scalar_reason(text: str) -> str | None:
         text,
     ):
         return f"it calls the C library's {''.join(calls[0])}, which works on one number at a time"
-    mark = re.search(r'(?m)^(!\d+) = !\{!"llvm.loop.isvectorized"', text)
-    vectorized = re.findall(rf"(?m)^(!\d+) = distinct !\{{.*{mark[1]}\b", text) if mark else []
-    hints = [re.findall(r"!llvm\.loop (!\d+)", jump) for jump in _closing_jumps(text)]
-    scalar = [hint for hint in hints if not set(hint) & set(vectorized)]
+    loops = [set(re.findall(r"!llvm\.loop (!\d+)", jump)) for jump in _closing_jumps(text)]
+    scalar = [loop for loop in loops if not loop & _marked(text, "llvm.loop.isvectorized")]
     if not scalar:
         return None
-    if len(hints) > 1:
+    if any(not loop & _marked(text, PARALLEL_HINT) for loop in loops):
         return (
             "it has a loop whose length is not a constant: a `while`, a `break`, or a range over "
             "an option that is not of type `Size`"
         )
     return "LLVM expects no gain, which happens when most of the work is reading or writing tables"
+
+
+def _marked(text: str, hint: str) -> set[str]:
+    """Return the metadata nodes of the loops that carry a hint."""
+    found = re.search(rf'(?m)^(!\d+) = !\{{!"{hint}"', text)
+    return set(re.findall(rf"(?m)^(!\d+) = distinct !\{{.*{found[1]}\b", text)) if found else set()
 
 
 def _closing_jumps(text: str) -> list[str]:
