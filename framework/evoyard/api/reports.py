@@ -11,7 +11,6 @@ from evoyard.reports.page import write_report
 from evoyard.storage.run_folder import CONFIG, RunFolder
 from evoyard.studies.folder import MARKER, StudyFolder
 from evoyard.studies.results import Run, Study, Variant
-from evoyard.studies.verdicts import Reproduction, judge
 
 
 def report(*folders: Location, out: Location | None = None) -> Path:
@@ -28,16 +27,7 @@ def report(*folders: Location, out: Location | None = None) -> Path:
     stores = [StudyFolder(path) for path in paths if (path / MARKER).exists()]
     studies = [store.read() for store in stores]
     if len(paths) == len(stores) == 1:
-        if offer := installed().offers("paper").get(stores[0].facts.get("paper", "")):
-            paper = offer.value()
-            claims = list(map(judge, paper.claims(studies[0])))
-            return write_report(
-                studies[0],
-                target,
-                paper,
-                Reproduction(paper.name, paper.caveat, claims, studies[0]),
-            )
-        return write_report(studies[0], target)
+        return write_report(studies[0], target, stores[0].paper(installed()))
     variants = [variant for study in studies for variant in study.variants]
     variants += _group([path for path in paths if not (path / MARKER).exists()])
     counts = Counter(variant.name for variant in variants)

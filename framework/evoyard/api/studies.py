@@ -2,14 +2,14 @@
 
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evoyard.api.runs import ARGUMENTS, Location, as_draft, notify, only
 from evoyard.config.draft import Draft, Origin, Source, nest
-from evoyard.config.schema import FORMAT, Config
+from evoyard.config.schema import FORMAT
 from evoyard.config.validation import component
 from evoyard.contracts.paper import Paper
 from evoyard.errors import InputError, blaming
@@ -17,11 +17,9 @@ from evoyard.registry import Registry
 from evoyard.storage import folders
 from evoyard.storage.archive import write_json
 from evoyard.studies.folder import StudyFolder
-from evoyard.studies.plan import in_memory, make_plan
-from evoyard.studies.results import Run, Study
-from evoyard.studies.running import run_jobs
-from evoyard.training.engines import usable_cores
-from evoyard.workers.pool import WorkerPool
+from evoyard.studies.plan import make_plan
+from evoyard.studies.results import Study
+from evoyard.studies.running import carry_out, hire
 
 if TYPE_CHECKING:
     from evoyard.studies.verdicts import Reproduction
@@ -42,8 +40,8 @@ def study(
     processes, or over a Dask `client` or scheduler's address.
     """
     with _place(out) as path:
-        found = _start(as_draft(config, settings), path, workers, client, progress, out is not None)
-    return found if out is not None else replace(found, folder=None)
+        found = _start(as_draft(config, settings), path, workers, client, progress, None)
+    return _conclude(found, None, out is not None)
 
 
 def reproduce(
@@ -57,20 +55,17 @@ def reproduce(
     plugins: Any = (),
 ) -> "Reproduction":
     """Rerun a paper's study and judge its claims. With `out`, also write the report."""
-    named = Draft()
-    named.merge({"plugins": [*plugins, *[paper] * isinstance(paper, type)]}, Origin(ARGUMENTS))
-    name = paper.name if isinstance(paper, type) else paper  # type: ignore[attr-defined]
-    found = component("paper", name, named, ("paper",), Registry(named.data["plugins"]))
-    with blaming(found.label):
-        draft = as_draft(
-            found.study(), named.data | ({} if seeds is None else {"study": {"seeds": seeds}})
-        )
+    named, is_class = Draft(), isinstance(paper, type)
+    named.merge({"plugins": [*plugins, paper] if is_class else list(plugins)}, Origin(ARGUMENTS))
+    registry = Registry(named.data["plugins"])
+    chosen = component("paper", paper.name if is_class else paper, named, ("paper",), registry)
+    with blaming(chosen.label):
+        draft = as_draft(chosen.study(), named.data)
+    if seeds is not None:
+        draft.merge({"study.seeds": seeds}, Origin("seeds"))
     with _place(out) as path:
-        return _judge(
-            found,
-            _start(draft, path, workers, client, progress, out is not None, found.name),
-            out is not None,
-        )
+        found = _start(draft, path, workers, client, progress, chosen.name)
+    return _conclude(found, chosen, out is not None)
 
 
 def resume_study(
@@ -101,89 +96,40 @@ def resume_study(
                 f"study.seeds: {path} has {before.options.seeds} already, and none are dropped."
             )
         store.check_unchanged(configs)
-        old, new = before.options.variants, plan.options.variants
-        store.rewrite(
-            plan,
-            [
-                job
-                for job in before.jobs()
-                if old[job.variant]["budget"] != new[job.variant]["budget"]
-            ],
-        )
-        with _workers(configs, workers, client) as crew:
-            found = _carry_out(store, configs, crew, progress, summaries=True)
-    registry = next(iter(configs.values())).registry
-    if (paper := store.facts.get("paper")) in registry.offers("paper"):
-        return _judge(registry.find("paper", paper)(), found, write=True)
-    return found
+        store.rewrite(plan)
+        with hire(configs.values(), workers, client) as workforce:
+            found = carry_out(store, configs, workforce, progress)
+    return _conclude(found, store.paper(next(iter(configs.values())).registry), is_kept=True)
 
 
 def _start(
-    draft: Draft,
-    path: Path,
-    workers: int | None,
-    client: Any,
-    progress: bool,
-    summaries: bool,
-    paper: str | None = None,
+    draft: Draft, path: Path, workers: int | None, client: Any, progress: bool, paper: str | None
 ) -> Study:
     plan, configs, bundle = make_plan(draft)
     notify(next(iter(configs.values())).registry.problems)
-    with _workers(configs, workers, client) as crew:
+    with hire(configs.values(), workers, client) as workforce:
         store = StudyFolder.create(path, plan, configs, bundle, paper)
         with folders.locked(path):
-            return _carry_out(store, configs, crew, progress, summaries)
+            return carry_out(store, configs, workforce, progress)
 
 
-def _carry_out(
-    store: StudyFolder, configs: dict[str, Config], crew: Any, progress: bool, summaries: bool
-) -> Study:
-    found = store.read()
-    jobs = [job for job in store.plan().jobs() if not store.is_finished(job)]
-    for variant in found.variants:
-        variant.failures.clear()  # They are tried again.
-    executor, size, cores = crew
-    threads = cores and max(1, cores // max(1, min(size, len(jobs))))
-    plugins = {name: in_memory(config) for name, config in configs.items()}
-    with ExitStack() as stack:
-        if progress:
-            from evoyard.views.study import watching
-
-            show = stack.enter_context(watching(found))
-        # A cluster may grow while it works, so it is kept well supplied.
-        for ended in run_jobs(
-            store, jobs, plugins, executor, 2 * size if cores else max(1000, 2 * size), threads
-        ):
-            if ended and ended[1] is None:
-                found[ended[0].variant].runs.append(Run.read(store.path / ended[0].place))
-            elif ended:
-                found[ended[0].variant].failures[ended[0].seed] = ended[1] or ""
-            if progress:
-                show()
-    for variant in found.variants:
-        variant.runs.sort(key=lambda run: run.seed)
-        variant.failures = dict(sorted(variant.failures.items()))
-    if summaries:
-        store.write_summaries(found)
-    return found
-
-
-def _judge(paper: Paper, found: Study, write: bool) -> "Reproduction":
-    from evoyard.studies.verdicts import Reproduction, judge
-
-    with blaming(paper.label):
-        verdicts = Reproduction(
-            paper.name, paper.caveat, list(map(judge, paper.claims(found))), found
-        )
-    if not (write and found.folder):
-        return replace(verdicts, study=replace(found, folder=None))
+def _conclude(found: Study, paper: Paper | None, is_kept: bool) -> Any:
+    """Return the study, or a paper's verdicts on it. If its folder stays, write the summaries."""
+    folder = found.folder if is_kept else None
+    found.folder = folder
+    if folder:
+        StudyFolder(folder).write_summaries(found)
+    if paper is None:
+        return found
     from evoyard.reports.page import write_report
+    from evoyard.studies.verdicts import Reproduction
 
-    with folders.writing(found.folder):
-        write_json(found.folder / "claims.json", {"format": FORMAT, **verdicts.summary()})
-    return replace(
-        verdicts, report=write_report(found, found.folder / "report.html", paper, verdicts)
-    )
+    verdicts = Reproduction.of(paper, found)
+    if not folder:
+        return verdicts
+    with folders.writing(folder):
+        write_json(folder / "claims.json", {"format": FORMAT, **verdicts.summary()})
+    return replace(verdicts, report=write_report(found, folder / "report.html", paper))
 
 
 @contextmanager
@@ -193,24 +139,3 @@ def _place(out: Location | None) -> Iterator[Path]:
         return
     with tempfile.TemporaryDirectory(prefix="evoyard-") as scratch:
         yield Path(scratch, "study")
-
-
-@contextmanager
-def _workers(
-    configs: dict[str, Config], workers: int | None, client: Any
-) -> Iterator[tuple[Any, int, int | None]]:
-    """Give an executor, its size, and the local cores that it may use, if it is local."""
-    if client is None:
-        with WorkerPool(size := usable_cores(workers)) as pool:
-            yield pool, size, size
-        return
-    from evoyard.workers.cluster import connect
-
-    parts = [
-        part
-        for c in configs.values()
-        for part in (c.task, c.controller, c.head, c.optimizer)
-        if part
-    ]
-    with connect(client, parts) as (executor, size):
-        yield executor, size, None

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
-from evoyard.contracts.component import Options, option
+from evoyard.contracts.component import Component, Options, option
 from evoyard.contracts.controller import Controller, Head
 from evoyard.contracts.optimizer import Learner, Optimizer
 from evoyard.contracts.reporter import Reporter
@@ -102,6 +102,11 @@ class Config:
         """The names of the components."""
         parts = (self.task, self.controller, self.optimizer)
         return " + ".join(part.name for part in parts if part)
+
+    @property
+    def parts(self) -> list[Component]:
+        """The task, the controller, the head and the optimizer."""
+        return [part for part in (self.task, self.controller, self.head, self.optimizer) if part]
 
     def phase(self, iteration: int) -> Phase:
         """Return the phase of an iteration."""

@@ -31,9 +31,7 @@ Picture = tuple[str, str, Figure]  # A title, a caption and the figure.
 _saving = threading.Lock()
 
 
-def write_report(
-    study: Study, path: Path, paper: Paper | None = None, verdicts: Reproduction | None = None
-) -> Path:
+def write_report(study: Study, path: Path, paper: Paper | None = None) -> Path:
     """Write the page, and each figure as PNG and PDF in a folder beside it."""
     variants = [variant for variant in study.variants if variant.runs]
     if not variants:
@@ -63,7 +61,7 @@ def write_report(
         if len(variants) == 1
         else f"A comparison of {len(study.variants)} variants",
         citation=paper and paper.__doc__,
-        claims=verdicts and verdicts.table(),
+        claims=paper and Reproduction.of(paper, study).table(),
         rule=f"{RULE} {paper.caveat if paper else ''}",
         tables=[_single_runs(variants)] if single else tables(study.summary()),
         notes=notes,

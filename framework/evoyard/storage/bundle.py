@@ -84,7 +84,7 @@ def to_toml(table: dict[str, Any]) -> bytes:
 def code_digests(config: Config) -> dict[str, str]:
     """Digest the code of a run that is neither built in nor a local file."""
     digests = {}
-    for part in filter(None, (config.task, config.controller, config.head, config.optimizer)):
+    for part in config.parts:
         offer = config.registry.offers(part.kind)[part.name]
         if offer.source != BUILT_IN and (offer.installed or offer.source == FROM_PYTHON):
             digests[f"the code of {part.kind} '{part.name}'"] = _digest(type(part), offer.installed)

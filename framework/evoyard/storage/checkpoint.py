@@ -12,7 +12,7 @@ from evoyard.engine.brain import Parameters
 from evoyard.storage.archive import read_archive, reading, write_archive
 from evoyard.training.progress import Candidate, Progress
 
-COUNTERS = ("iteration", "evaluations", "steps", "seconds", "barren")
+COUNTERS = ("iteration", "evaluations", "steps", "seconds")
 WHOLE_COLUMNS = [
     Record._fields.index(name) for name in ("iteration", "evaluations", "steps", "parameters")
 ]

@@ -1,14 +1,15 @@
 """A study's folder: its plan, a run's folder for each job, and the summaries."""
 
 import json
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from evoyard.config.draft import Draft
 from evoyard.config.schema import FORMAT, Config
+from evoyard.contracts.paper import Paper
 from evoyard.errors import InputError
 from evoyard.files import write_atomically
+from evoyard.registry import Registry
 from evoyard.storage import folders
 from evoyard.storage.archive import read_json, reading, write_json
 from evoyard.storage.bundle import Bundle, to_toml
@@ -59,11 +60,18 @@ class StudyFolder:
         for name, facts in stored.items():
             refuse_changes(self.path, facts, provenance(configs[name]))
 
-    def rewrite(self, plan: Plan, reopened: Iterable[Job]) -> None:
-        """Store a plan with more seeds or other budgets. Reopened runs count as unfinished."""
+    def paper(self, registry: Registry) -> Paper | None:
+        """Return the paper that the study reproduces, if there is one and it is at hand."""
+        offer = registry.offers("paper").get(self.facts.get("paper", ""))
+        return offer.value() if offer else None
+
+    def rewrite(self, plan: Plan) -> None:
+        """Store a plan with more seeds or other budgets. A run whose budget changes is reopened."""
+        before = self.plan()
         with folders.writing(self.path):
-            for job in reopened:
-                (self.path / job.place / RESULT).unlink(missing_ok=True)
+            for job in before.jobs():
+                if job.table["budget"] != plan.options.variants[job.variant]["budget"]:
+                    (self.path / job.place / RESULT).unlink(missing_ok=True)
             write_atomically(self.path / CONFIG, to_toml(plan.table()), durable=True)
 
     def is_finished(self, job: Job) -> bool:

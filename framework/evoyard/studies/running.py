@@ -1,24 +1,29 @@
 """Carries out a study's runs on worker processes or on a cluster."""
 
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from evoyard.config.draft import Draft, Origin
 from evoyard.config.resolving import resolve
+from evoyard.config.schema import Config
 from evoyard.errors import EvoyardError, explain
 from evoyard.storage import folders
 from evoyard.storage.run_folder import RESULT, RunFolder
 from evoyard.studies.folder import StudyFolder
-from evoyard.studies.plan import Job
-from evoyard.training.engines import Engines
+from evoyard.studies.plan import Job, in_memory
+from evoyard.studies.results import Run, Study
+from evoyard.training.engines import Engines, usable_cores
 from evoyard.training.loop import Training
 from evoyard.training.result import versions
-from evoyard.workers.pool import WorkerLostError
+from evoyard.workers.pool import WorkerLostError, WorkerPool
 
+CLUSTER_QUEUE = 1000  # A cluster may grow while it works, so it is kept well supplied.
 Files = dict[str, bytes]
 
 
@@ -47,39 +52,80 @@ def run_elsewhere(files: Files, job: Job, plugins: list[Any], expected: dict[str
         return _files_in(Path(scratch, job.place), "**/*")
 
 
-def run_jobs(
-    store: StudyFolder,
-    jobs: list[Job],
-    plugins: Mapping[str, list[Any]],
-    executor: Executor,
-    width: int,
-    threads: int | None,
-) -> Iterator[tuple[Job, str | None] | None]:
-    """Yield each job as it ends, with its error if it failed, and None now and then meanwhile.
+@dataclass(frozen=True)
+class Workforce:
+    """Workers, and whether they share this machine's files."""
 
-    With `threads`, the workers share this machine's files. Without, they are a cluster's.
-    """
-    path = store.path.absolute()
-    inputs = {} if threads else _files_in(path, "plugins*/**/*") | _files_in(path, "data*/**/*")
+    executor: Executor
+    size: int
+    is_local: bool
 
-    def submit(job: Job) -> Future[Any]:
-        if threads:
-            return executor.submit(run_in_place, path, job, plugins[job.variant], threads)
-        begun = _files_in(path, f"{job.place}/**/*")
-        return executor.submit(run_elsewhere, inputs | begun, job, plugins[job.variant], versions())
 
+@contextmanager
+def hire(configs: Iterable[Config], workers: int | None, client: Any) -> Iterator[Workforce]:
+    """Give local processes, or a cluster that has been checked for what the configs need."""
+    if client is None:
+        with WorkerPool(size := usable_cores(workers)) as pool:
+            yield Workforce(pool, size, is_local=True)
+        return
+    from evoyard.workers.cluster import connect
+
+    with connect(client, [part for config in configs for part in config.parts]) as (executor, size):
+        yield Workforce(executor, size, is_local=False)
+
+
+def carry_out(
+    store: StudyFolder, configs: Mapping[str, Config], workforce: Workforce, progress: bool
+) -> Study:
+    """Run all that is not finished, with failed runs too, and return the whole study."""
+    from evoyard.views.study import watching
+
+    study = store.read()
+    for variant in study.variants:
+        variant.failures.clear()
+    jobs = [job for job in store.plan().jobs() if not store.is_finished(job)]
+    submit = _submitter(store.path.absolute(), configs, workforce, len(jobs))
+    width = 2 * workforce.size if workforce.is_local else max(CLUSTER_QUEUE, 2 * workforce.size)
     waiting, running = iter(jobs), dict[Future[Any], Job]()
-    while True:
-        running |= {submit(job): job for job in islice(waiting, width - len(running))}
-        if not running:
-            return
-        yield None
-        for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
-            job, message = running.pop(future), _failure(future.exception())
-            if message is None and (files := future.result()):
-                _receive(path / job.place, files)
-            store.record_failure(job, message)
-            yield job, message
+    with watching(study) if progress else nullcontext(lambda: None) as show:
+        while running := running | {
+            submit(job): job for job in islice(waiting, width - len(running))
+        }:
+            show()
+            for future in wait(running, timeout=0.5, return_when=FIRST_COMPLETED).done:
+                _take_in(store, study, running.pop(future), future)
+    for variant in study.variants:
+        variant.runs.sort(key=lambda run: run.seed)
+        variant.failures = dict(sorted(variant.failures.items()))
+    return study
+
+
+def _submitter(
+    path: Path, configs: Mapping[str, Config], workforce: Workforce, count: int
+) -> Callable[[Job], Future[Any]]:
+    plugins = {name: in_memory(config) for name, config in configs.items()}
+    submit = workforce.executor.submit
+    if workforce.is_local:
+        threads = max(1, workforce.size // max(1, count))
+        return lambda job: submit(run_in_place, path, job, plugins[job.variant], threads)
+    inputs = _files_in(path, "plugins*/**/*") | _files_in(path, "data*/**/*")
+
+    def send(job: Job) -> Future[Any]:
+        files = inputs | _files_in(path, f"{job.place}/**/*")
+        return submit(run_elsewhere, files, job, plugins[job.variant], versions())
+
+    return send
+
+
+def _take_in(store: StudyFolder, study: Study, job: Job, future: Future[Any]) -> None:
+    failure = _failure(future.exception())
+    if failure is None:
+        if files := future.result():
+            _receive(store.path / job.place, files)
+        study[job.variant].runs.append(Run.read(store.path / job.place))
+    else:
+        study[job.variant].failures[job.seed] = failure
+    store.record_failure(job, failure)
 
 
 def _failure(error: BaseException | None) -> str | None:

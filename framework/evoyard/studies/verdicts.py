@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from evoyard.contracts.paper import Claim
+from evoyard.contracts.paper import Claim, Paper
+from evoyard.errors import blaming
 from evoyard.storage.archive import as_json
 from evoyard.studies.results import Study
 from evoyard.studies.statistics import interval
@@ -53,6 +54,12 @@ class Reproduction:
     claims: list[dict[str, Any]]
     study: Study
     report: Path | None = None
+
+    @classmethod
+    def of(cls, paper: Paper, study: Study) -> "Reproduction":
+        """Judge a paper's claims on its study."""
+        with blaming(paper.label):
+            return cls(paper.name, paper.caveat, list(map(judge, paper.claims(study))), study)
 
     def summary(self) -> dict[str, Any]:
         """Return what claims.json holds."""

@@ -3,24 +3,21 @@
 import math
 import time
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from evoyard import jit
 from evoyard.config.schema import FORMAT, Config
 from evoyard.contracts.optimizer import Learner
 from evoyard.contracts.task import Objective
-from evoyard.engine.brain import Parameters
-from evoyard.engine.scoring import evaluate_policy
-from evoyard.engine.seeds import Purpose, Seeds
 from evoyard.errors import EvoyardError, InputError
 from evoyard.policy import Policy
 from evoyard.storage.run_folder import RunFolder
 from evoyard.training.courses import Advance, LearnerCourse, OverBudgetError, SearchCourse
 from evoyard.training.engines import Engines, Rig
 from evoyard.training.observers import Observers
-from evoyard.training.progress import Candidate, Progress
+from evoyard.training.progress import Progress
 from evoyard.training.result import Result, Test, put_to_test, versions
+from evoyard.training.selection import Selection
 
 CHECKPOINT_SECONDS = 2.0
 CHECKPOINT_SHARE = 0.02  # Of the run's time, at most: a long history is saved less often.
@@ -36,10 +33,8 @@ class Training:
         self._is_new, self._progress = saved is None, saved or Progress({})
         self._observers = Observers(config)
         self._rig: Rig
-        self._validated: dict[tuple[str, bytes], float] = {}
-        self._validation_seeds = Seeds(config.seed).episodes(
-            Purpose.VALIDATION, config.evaluation.validation_episodes
-        )
+        self._selection: Selection
+        self._has_scored = any(record.best_score is not None for record in self.history)
 
     @property
     def folder(self) -> Path | None:
@@ -71,9 +66,9 @@ class Training:
         config = self.config
         self._clock = time.perf_counter() - self._progress.seconds
         self._rig = Rig(config, self._engines, self._progress.setup)
-        course = (LearnerCourse if isinstance(config.optimizer, Learner) else SearchCourse)(
-            config, self._rig
-        )
+        self._selection = Selection(config, self._rig)
+        kind = LearnerCourse if isinstance(config.optimizer, Learner) else SearchCourse
+        course = kind(config, self._rig)
         if self._is_new:
             self._progress = Progress(course.first_state(), self._rig.setup)
         due = time.perf_counter() + CHECKPOINT_SECONDS
@@ -86,7 +81,7 @@ class Training:
                         f"budget.{error} is less than one iteration takes. Raise it."
                     ) from None
                 return str(error)
-            if self._progress.barren >= MOST_BARREN_ITERATIONS:
+            if not self._has_scored and self._progress.iteration >= MOST_BARREN_ITERATIONS:
                 raise self._nothing_finite()
             if (now := time.perf_counter()) > due:
                 self._save()
@@ -108,61 +103,27 @@ class Training:
     def _commit(self, advance: Advance) -> None:
         before, records = self._progress, advance.records
         champion, contenders, last = before.champion, advance.contenders, records[-1]
-        # A function's values need no validation, so the best point is never missed.
-        if (
-            isinstance(self.config.task, Objective)
-            or last.iteration % self.config.evaluation.validate_every == 0
-        ):
-            champion, score = self._validate(contenders, champion)
+        if self._selection.is_due(last.iteration):
+            champion, score = self._selection.challenge(champion, contenders)
             records[-1], contenders = last._replace(validation_score=score), ()
-        seconds, barren = time.perf_counter() - self._clock, before.barren
+        seconds = time.perf_counter() - self._clock
         for index, record in enumerate(records):
             share = (index + 1) / len(records)
             at = round(before.seconds + share * (seconds - before.seconds), 6)
             records[index] = record._replace(seconds=at)
-            barren = barren + 1 if record.best_score is None else 0
+            self._has_scored |= record.best_score is not None
         self.history += records
         self._progress = Progress(
-            advance.optimizer, before.setup, *last[:3], seconds, barren, contenders, champion
+            advance.optimizer, before.setup, *last[:3], seconds, contenders, champion
         )
         for record in records:
             self._observers.tell("evoyard_iteration_finished", run=self, record=record)
-
-    def _validate(
-        self, contenders: tuple[Candidate, ...], champion: Candidate | None
-    ) -> tuple[Candidate | None, float | None]:
-        """Return the champion after these challenges, and the best challenger's score."""
-        scores = []
-        for contender in contenders:
-            if isinstance(self.config.task, Objective) and not self.config.phase(
-                contender.iteration
-            ).changes.get("task"):
-                score = contender.train_score
-            else:
-                score = self._validation_score(contender.parameters)
-            if math.isfinite(score):
-                scores.append(score)
-                # On a tie the later wins: it has had more training against the same ceiling.
-                if champion is None or score >= champion.validation_score:
-                    champion = replace(contender, validation_score=score)
-        return champion, max(scores, default=None)
-
-    def _validation_score(self, parameters: Parameters) -> float:
-        key = parameters.sha256(), parameters.kept.tobytes()
-        score = self._validated.pop(key, None)  # A search's favourite often stays the same.
-        if score is None:
-            outcome = evaluate_policy(
-                self._rig.engine(), "validation", parameters, self._validation_seeds
-            )
-            score = float(outcome.scores[0])
-        self._validated = dict([*self._validated.items(), (key, score)][-3:])
-        return score
 
     def _finish(self, limit: str) -> Result:
         config, progress = self.config, self._progress
         self._save()
         # This last validation is not saved, so that an extended run equals an unbroken one.
-        champion, _ = self._validate(progress.contenders, progress.champion)
+        champion, _ = self._selection.challenge(progress.champion, progress.contenders)
         if champion is None:
             raise self._nothing_finite()
         policy, score = Policy(self._rig.brain, champion.parameters), champion.validation_score

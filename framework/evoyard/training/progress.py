@@ -27,8 +27,6 @@ class Progress:
     evaluations: int = 0
     steps: int = 0
     seconds: float = 0.0
-    barren: int = 0
-    """How many iterations in a row had no finite score."""
     contenders: tuple[Candidate, ...] = ()
     """The last iteration's best, while they are not validated yet."""
     champion: Candidate | None = None
