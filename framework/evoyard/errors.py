@@ -27,7 +27,7 @@ class Notice(UserWarning):
 def suggest(word: str, choices: Iterable[str]) -> str:
     """Return a sentence with the choice nearest to a misspelt word, or with all the choices."""
     known = sorted(choices)
-    if nearest := get_close_matches(word.lower(), known, n=1):
+    if nearest := get_close_matches(word.lower(), known, n=1, cutoff=0.65):
         return f"Did you mean '{nearest[0]}'?"
     return f"Choose from: {', '.join(known)}." if known else "There is nothing to choose from."
 
@@ -46,6 +46,8 @@ def blaming(culprit: str) -> Iterator[None]:
 def explain(error: BaseException) -> str:
     """Describe an exception, with the last line outside Evoyard that it passed through."""
     summary = f"{type(error).__name__}: {error}"
+    if summary.startswith("AttributeError: can't set attribute"):
+        summary += ". A NamedTuple does not change: return `state._replace(name=value)`"
     host = str(Path(__file__).parent) + os.sep
     frames = traceback.extract_tb(error.__traceback__)
     foreign = [

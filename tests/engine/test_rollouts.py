@@ -43,7 +43,7 @@ def test_tiles_and_threads_change_nothing(monkeypatch):
 
 @pytest.mark.parametrize("task", [*names("task", Task), {"name": "forage", "size": 20}])
 def test_the_kernels_vectorize(task):
-    if task == "navigation" and machine.vector_floats() < 16:
+    if task in ("navigation", "forecast") and machine.vector_floats() < 16:
         pytest.skip("its masked table look-ups pay only with AVX-512")
     assert scalar_reasons({"task": task, "optimizer": "pso"}) == {}
 

@@ -172,7 +172,7 @@ def writes_a_table(x, _):
 
 
 def allocates(x, _):
-    return np.ones(3)[0]
+    return np.linspace(0, 1, 3)[0]
 
 
 @pytest.mark.parametrize(
@@ -181,7 +181,7 @@ def allocates(x, _):
         (uses_a_list, "tuple"),
         (misspells, "no `totl`"),
         (writes_a_table, "share"),
-        (allocates, "`ones` cannot"),
+        (allocates, "`linspace` cannot"),
     ],
 )
 def test_a_compile_error_points_at_the_authors_line(function, cause):

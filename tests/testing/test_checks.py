@@ -139,7 +139,7 @@ class Clumsy(Reporter):
         (Forgetful, "depends on those before it"),
         (WrongGradient, "in `rows`, `gradient` adds 0 where"),
         (LeavesAnOutput, "left unset"),
-        (ReadsScratch, "reads Scratch before writing"),
+        (ReadsScratch, "Scratch before writing"),
         (Blind, "depend on the observation"),
         (Minimizes, "Higher scores are better"),
         (OwnDice, "Draw only from the `rng`"),

@@ -180,7 +180,7 @@ def stored_config(store: RunFolder, plugins: Iterable[Any], settings: Mapping[st
         return resolve(draft, with_defaults=False)
     except InputError as error:
         if ".name: there is no" in str(error):
-            error.add_note(FROM_CLASSES)
+            raise InputError(f"{error}\n{FROM_CLASSES}") from None
         raise
 
 

@@ -123,6 +123,11 @@ def _domain(dimensions: int | None, bounds: Any) -> Box:
         raise InputError(
             f"`dimensions` is a whole number from 1 to {MOST_DIMENSIONS:,}, not {dimensions!r}."
         )
+    if isinstance(bounds, list) and all(isinstance(pair, tuple) for pair in bounds):
+        raise InputError(
+            "`bounds` is a tuple (low, high), not a list with a pair for each dimension. "
+            "For such pairs, pass tuple(zip(*pairs))."
+        )
     try:
         low, high = (-np.inf, np.inf) if bounds is None else bounds
         box = Box(low, high, dimensions)

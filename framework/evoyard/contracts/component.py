@@ -64,6 +64,12 @@ class Component(Options):
     requires: ClassVar[tuple[str, ...]] = ()
     """Optional packages that it imports, which a cluster's workers must have too."""
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise AttributeError(
+            f"`self.{name}` cannot be set. Keep what changes in the state, and declare a constant "
+            "as an option or a class attribute"
+        )
+
     @property
     def label(self) -> str:
         """What messages call it."""

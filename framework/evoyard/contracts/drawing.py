@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, get_args
+
+from evoyard.errors import suggest
 
 Point = tuple[float, float]
 Role = Literal["agent", "other", "good", "bad", "scenery", "faint"]
@@ -60,6 +62,10 @@ class Drawing:
     y: tuple[float, float]
     shapes: list[Shape] = field(default_factory=list)
     grid: bool = False
+
+    def __post_init__(self) -> None:
+        for role in {shape.role for shape in self.shapes} - set(get_args(Role)):
+            raise ValueError(f"there is no role {role!r}. {suggest(str(role), get_args(Role))}")
 
     @classmethod
     def of_grid(cls, rows: int, columns: int, shapes: list[Shape]) -> "Drawing":

@@ -51,7 +51,7 @@ class Arena(ABC):
         """Start episodes on some lanes."""
         starts = columns(len(self.carried), len(seeds), np.int32)
         self.prepare(seeds, starts[: self.start_rows])
-        self.carried[:, lanes] = starts
+        self.carried[:, lanes], self.rewards[:, lanes] = starts, 0
 
     def close(self) -> None:  # noqa: B027
         """Release whatever the episodes hold."""

@@ -1,15 +1,17 @@
-"""Runs one step of a task as plain Python, so that its mistakes show before it is compiled."""
+"""Runs one step as plain Python, so that a plugin's mistakes show before it is compiled."""
 
 from typing import Any
 
 import numpy as np
 
 from evoyard.contracts.task import MOST_AGENTS, Task
+from evoyard.engine.brain import KEPT, SCRATCH, WEIGHTS, Brain
 from evoyard.errors import PluginError, blaming
-from evoyard.jit.layouts import Part, lay_out
+from evoyard.jit.layouts import Part, carve, lay_out
 from evoyard.kit.randomness import Random
 from evoyard.spaces import Box, Discrete
 
+MOST_TRIED_WEIGHTS = 20_000  # Past this, plain Python would hold up the start.
 MOST_STATE_WORDS = 250_000
 
 
@@ -42,6 +44,37 @@ def _try_out(task: Task) -> Part:
     outcome: Any = task.step(state, 0, action)
     is_triple = type(outcome) is tuple and len(outcome) == 3
     require(is_triple, "`step` must return (state, reward, done)")
-    measured, named = np.size(task.measure(outcome[0])), len(task.metrics)
+    require(
+        not isinstance(outcome[2], float), "`step` must return (state, reward, done), in that order"
+    )
+    values: Any = task.measure(outcome[0])
+    require(
+        not isinstance(values, dict), "`measure` must return a tuple, in the order of `metrics`"
+    )
+    measured, named = np.size(values), len(task.metrics)
     require(measured == named, f"`measure` returns {measured} numbers, but `metrics` has {named}")
     return layout
+
+
+def try_out_controller(brain: Brain) -> None:
+    """Refuse a controller that reads what an earlier step left in its outputs or its Scratch."""
+    if brain.growth[0] > MOST_TRIED_WEIGHTS and not brain.averages_rows:
+        return
+    controller, results = brain.controller, []
+    groups = brain.observations.inputs().groups
+    observation = np.array([float(groups.index(group) == at) for at, group in enumerate(groups)])
+    for litter in (0.0, 0.7):
+        stores = [np.zeros(size) for size in brain.stores.sizes]
+        stores[WEIGHTS][:] = np.resize([0.3, -0.2, 0.1, 0.25, -0.15], brain.capacity)
+        stores[KEPT][:] = brain.stores.kept(1)[0]
+        net = carve(brain.stores.plan, *stores)
+        results.append(np.full(len(brain.outputs), litter))
+        with blaming(controller.label), np.errstate(all="ignore"):
+            controller.grow(net, observation)
+            stores[SCRATCH][:] = litter
+            controller.forward(net, observation, results[-1])
+    if not np.array_equal(results[0], results[1], equal_nan=True):
+        raise PluginError(
+            f"{controller.label}: `forward` reads an output or Scratch before writing it, or "
+            "leaves an output unset. They do not start at zero: assign to each before using `+=`."
+        )

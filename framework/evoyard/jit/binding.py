@@ -49,7 +49,9 @@ class Kernel:
         result = self._call(first, second)
         if result == FAILED:
             raise vars(_pending).pop("error", None) or KernelError(
-                "A task, controller or learner raised an exception in compiled code. "
+                "A task, controller or learner raised an exception in compiled code, "
+                "perhaps from an "
+                "index outside an array or an integer division by zero. "
                 "Run again with NUMBA_DISABLE_JIT=1 to see which, and where."
             )
         return result

@@ -15,12 +15,12 @@ class CellSet:
         self.words = np.zeros((cells + 31) // 32, np.int32)
 
     def __contains__(self, cell: int) -> bool:
-        if len(self.words) > SCANNED_WORDS:
-            word = int(self.words[cell >> 5])
-        else:
-            word = int(self.words[0])
-            for index in range(1, len(self.words)):
-                word = where(cell >= 32 * index, int(self.words[index]), word)
+        place, word = cell >> 5, 0
+        if len(self.words) <= SCANNED_WORDS:
+            for index in range(len(self.words)):
+                word = where(place == index, int(self.words[index]), word)
+        elif 0 <= place < len(self.words):
+            word = int(self.words[place])
         return word & (1 << (cell & 31)) != 0
 
     def __len__(self) -> int:
@@ -38,10 +38,10 @@ class CellSet:
         self._change(cell, 0)
 
     def _change(self, cell: int, fill: int) -> None:
-        bit = 1 << (cell & 31)
-        if len(self.words) > SCANNED_WORDS:
-            self.words[cell >> 5] = wrap(int(self.words[cell >> 5]) & ~bit | fill & bit)
-        else:
+        place, bit = cell >> 5, 1 << (cell & 31)
+        if len(self.words) <= SCANNED_WORDS:
             for index in range(len(self.words)):
                 word = int(self.words[index])
-                self.words[index] = where(cell >> 5 == index, wrap(word & ~bit | fill & bit), word)
+                self.words[index] = where(place == index, wrap(word & ~bit | fill & bit), word)
+        elif 0 <= place < len(self.words):
+            self.words[place] = wrap(int(self.words[place]) & ~bit | fill & bit)

@@ -17,6 +17,7 @@ from evoyard.engine.mind import Mind, Wiring
 from evoyard.engine.scaling import Scaling
 from evoyard.engine.scoring import Engine
 from evoyard.engine.simulator import Simulator
+from evoyard.engine.trial import try_out_controller
 from evoyard.errors import InputError
 
 MOST_THREADS = 1024
@@ -99,6 +100,7 @@ class Rig:
         self.brain = Brain(
             controller, head, task.observations, task.actions, task.agent_count, scaling
         )
+        try_out_controller(self.brain)
         if not setup:
             grows = self.brain.growth[1] and isinstance(config.optimizer, Search)
             kept, genes = (

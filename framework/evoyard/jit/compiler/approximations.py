@@ -90,14 +90,6 @@ def _atan(x: float) -> float:
     return _atan2(x, 1.0)
 
 
-def _hypot(x: float, y: float) -> float:
-    return math.sqrt(x * x + y * y)
-
-
-def _isfinite(x: float) -> bool:
-    return abs(x) < math.inf
-
-
 substitute(_exp, math.exp, np.exp)
 substitute(_log, math.log, np.log)
 substitute(_sin, math.sin, np.sin)
@@ -106,6 +98,4 @@ substitute(_tan, math.tan, np.tan)
 substitute(_tanh, math.tanh, np.tanh)
 substitute(_atan, math.atan, np.arctan)
 substitute(_atan2, math.atan2, np.arctan2)
-substitute(_hypot, math.hypot, np.hypot)
-substitute(_isfinite, math.isfinite, np.isfinite)
 substitute(_sigmoid, numbers.sigmoid)

@@ -3,21 +3,21 @@
 import math
 import operator
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 
-from evoyard.jit.compiler.functions import substitute
 from evoyard.jit.compiler.kinds import BOOL, INT, REAL, Pack, element_of, fill, packed, promote
 from evoyard.jit.compiler.rules import DialectError, Emitted, rule
-from evoyard.jit.compiler.views import intrinsic
+from evoyard.jit.compiler.views import fail_unless, intrinsic
 from evoyard.kit import numbers
 
 FUSE = ["contract"]  # a * b + c may be one instruction. Nothing assumes NaN away.
 ORDERLESS = ("nnan", "nsz")
+UNARY, BINARY, TERNARY, SEVERAL = range(1, 2), range(2, 3), range(3, 4), range(2, 256)
 Operation = Callable[..., Any]
 
 
@@ -27,12 +27,13 @@ def _elementwise(
     real: Operation | None = None,
     least: Any = INT,
     result: Any = None,
+    takes: range = BINARY,
 ) -> None:
     """Define functions that bring their arguments to one type, then apply an operation."""
 
     @rule(*functions)
     def apply(*kinds: Any) -> Emitted | None:
-        common = promote(*kinds, least=least if integer else REAL) if kinds else None
+        common = promote(*kinds, least=least if integer else REAL) if len(kinds) in takes else None
         operation = real if common and element_of(common) == REAL else integer
         if common is None or operation is None:
             return None
@@ -47,6 +48,9 @@ def _elementwise(
             return operation(builder, *(context.cast(builder, v, k, common) for v, k in pairs))
 
         return Emitted(packed(result, getattr(common, "width", 1)) if result else common, emit)
+
+
+_unary = partial(_elementwise, takes=UNARY)
 
 
 def _fold(function: Any, kinds: tuple[Any, ...]) -> Any:
@@ -72,8 +76,10 @@ def _to_integer(builder: Any, x: Any) -> Any:
 
 
 def _divide_integers(builder: Any, a: Any, b: Any) -> tuple[Any, Any]:
-    """Divide as Python does. A divisor of 0 counts as 1: a spare lane must not trap."""
+    """Divide as Python does. A divisor of 0 is an error, but must not trap on a spare lane."""
     zero, one = fill(a.type, 0), fill(a.type, 1)
+    if not isinstance(a.type, ir.VectorType):
+        fail_unless(builder, builder.icmp_signed("!=", b, zero))
     b = builder.select(builder.icmp_signed("==", b, zero), one, b)
     quotient, rest = builder.sdiv(a, b), builder.srem(a, b)
     opposed = builder.icmp_signed("<", builder.xor(rest, b), zero)
@@ -120,9 +126,9 @@ _elementwise(
     lambda *x: _divide_integers(*x)[1],
     lambda b, x, y: b.fsub(x, b.fmul(y, _floor_divide(b, x, y), flags=FUSE), flags=FUSE),
 )
-_elementwise([operator.neg], lambda b, x: b.sub(fill(x.type, 0), x), lambda b, x: b.fneg(x))
-_elementwise([operator.pos], lambda _, x: x, lambda _, x: x)
-_elementwise([operator.invert], lambda b, x: b.xor(x, fill(x.type, -1)))
+_unary([operator.neg], lambda b, x: b.sub(fill(x.type, 0), x), lambda b, x: b.fneg(x))
+_unary([operator.pos], lambda _, x: x, lambda _, x: x)
+_unary([operator.invert], lambda b, x: b.xor(x, fill(x.type, -1)))
 _elementwise([operator.and_, operator.iand], lambda b, x, y: b.and_(x, y), least=BOOL)
 _elementwise([operator.or_, operator.ior], lambda b, x, y: b.or_(x, y), least=BOOL)
 _elementwise([operator.xor, operator.ixor], lambda b, x, y: b.xor(x, y), least=BOOL)
@@ -137,36 +143,37 @@ for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "
         ),
         result=BOOL,
     )
-_elementwise([min, np.minimum], _extreme("icmp_signed", "<"), _extreme("fcmp_ordered", "<"))
-_elementwise([max, np.maximum], _extreme("icmp_signed", ">"), _extreme("fcmp_ordered", ">"))
+_elementwise(
+    [min, np.minimum], _extreme("icmp_signed", "<"), _extreme("fcmp_ordered", "<"), takes=SEVERAL
+)
+_elementwise(
+    [max, np.maximum], _extreme("icmp_signed", ">"), _extreme("fcmp_ordered", ">"), takes=SEVERAL
+)
 # What these give for NaN is left open, so that a search through an array can use SIMD.
 _elementwise([numbers.lesser], _extreme("icmp_signed", "<"), _call("minnum", fastmath=ORDERLESS))
 _elementwise([numbers.greater], _extreme("icmp_signed", ">"), _call("maxnum", fastmath=ORDERLESS))
-_elementwise(
+_unary(
     [abs, np.abs],
     lambda b, x: _extreme("icmp_signed", ">")(b, x, b.sub(fill(x.type, 0), x)),
     _call("fabs"),
 )
-_elementwise([numbers.multiply_add], real=_call("fmuladd"))
-_elementwise([math.fabs], real=_call("fabs"))
-_elementwise([math.sqrt, np.sqrt], real=_call("sqrt"))
+_elementwise([numbers.multiply_add], real=_call("fmuladd"), takes=TERNARY)
+_unary([math.fabs], real=_call("fabs"))
+_unary([math.sqrt, np.sqrt], real=_call("sqrt"))
 _elementwise([math.copysign, np.copysign], real=_call("copysign"))
-_elementwise([np.floor], real=_call("floor"))
-_elementwise([np.rint], real=_call("rint"))
+_unary([np.floor], real=_call("floor"))
+_unary([np.rint], real=_call("rint"))
 for _function, _name in (math.floor, "floor"), (math.ceil, "ceil"), (round, "rint"):
-    _elementwise([_function], real=lambda b, x, n=_name: _to_integer(b, _call(n)(b, x)), result=INT)
-_elementwise([float, np.float32, np.float64], real=lambda _, x: x)
-_elementwise([int, np.int32, np.int64, numbers.wrap], lambda _, x: x, _to_integer, result=INT)
+    _unary([_function], real=lambda b, x, n=_name: _to_integer(b, _call(n)(b, x)), result=INT)
+_unary([float, np.float32, np.float64], real=lambda _, x: x)
+_unary([int, np.int32, np.int64, numbers.wrap], lambda _, x: x, _to_integer, result=INT)
 _elementwise([numbers.wrapping_add], lambda b, x, y: b.add(x, y))
 _elementwise([numbers.wrapping_multiply], lambda b, x, y: b.mul(x, y))
-_elementwise([numbers.count_bits], _call("ctpop"))
-_elementwise(
+_unary([numbers.count_bits], _call("ctpop"))
+_unary(
     [numbers.float_bits], real=lambda b, x: b.bitcast(x, _integers(x, ir.IntType(32))), result=INT
 )
-_elementwise(
-    [numbers.bits_float], lambda b, x: b.bitcast(x, _integers(x, ir.FloatType())), result=REAL
-)
-substitute(numbers.clip, np.clip)
+_unary([numbers.bits_float], lambda b, x: b.bitcast(x, _integers(x, ir.FloatType())), result=REAL)
 
 
 @rule(operator.pow, operator.ipow)

@@ -43,7 +43,7 @@ def compile_kernel(function: Callable[..., int], frame: Frame) -> machine.Build:
             kinds = (*map(_type_of, slots), INT, INT)
             body = functions.specialize(function, kinds)
         except TypingError as error:
-            raise PluginError(f"Cannot compile {describe(error)}") from None
+            raise PluginError(f"Cannot compile: {describe(error)}") from None
         return link(_entry(body, slots))
 
 

@@ -12,13 +12,14 @@ from numba.core.registry import cpu_target
 from evoyard.jit.compiler import metadata
 from evoyard.jit.compiler.constants import constant, type_of
 from evoyard.jit.compiler.diagnosis import placed
-from evoyard.jit.compiler.kinds import narrow
+from evoyard.jit.compiler.kinds import element_of, has_view, narrow
 from evoyard.jit.compiler.lowering import Lowering
 from evoyard.jit.compiler.pruning import PruneByOptions
 from evoyard.jit.compiler.rules import DialectError, Emitted, rule
+from evoyard.jit.compiler.screening import ReadBytecode
 
 PASSES = (
-    untyped_passes.TranslateByteCode,
+    ReadBytecode,
     untyped_passes.FixupArgs,
     untyped_passes.IRProcessing,
     untyped_passes.InlineClosureLikes,
@@ -40,6 +41,7 @@ class Library:
         self.text = ""
         self.linked: list[Any] = []
         self.remarks: list[str] = []
+        self.allocations = 0
 
     def create_ir_module(self, name: str) -> Any:
         """Start the function's module."""
@@ -69,6 +71,7 @@ class Function:
     def attempt(self, context: Any, builder: Any, values: list[Any]) -> tuple[Any, Any]:
         """Emit a call, and return its status and result."""
         context.add_linking_libs([self.library])
+        context.active_code_library.allocations += self.library.allocations * has_view(self.result)
         signature = self.result(*self.descriptor.argtypes)
         return context.call_internal_no_propagate(builder, self.descriptor, signature, values)
 
@@ -200,5 +203,9 @@ def call(function: Any, /, *kinds: Any, **keywords: Any) -> Emitted:
 
 
 def substitute(implementation: Any, *functions: Any) -> None:
-    """Compile calls of `functions` as calls of `implementation`."""
-    rule(*functions)(lambda *kinds: call(implementation, *kinds))
+    """Compile calls of `functions` on so many numbers as calls of `implementation`."""
+
+    @rule(*functions)
+    def apply(*kinds: Any) -> Emitted | None:
+        fits = len(kinds) == implementation.__code__.co_argcount and all(map(element_of, kinds))
+        return call(implementation, *kinds) if fits else None

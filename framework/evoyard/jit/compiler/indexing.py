@@ -35,7 +35,6 @@ from evoyard.jit.compiler.kinds import (
 )
 from evoyard.jit.compiler.rules import DialectError, Emitted, rule
 from evoyard.jit.compiler.views import Strided, contiguous, position
-from evoyard.kit.numbers import greater, lesser
 
 
 def _indices(view: View, index: Any) -> list[Any]:
@@ -173,9 +172,7 @@ def _get_from_tuple(items: Any, index: Any) -> Emitted | None:
     common = _uniform(items)
 
     def emit(context: Any, builder: Any, values: Any, wanted: Any) -> Any:
-        wanted = position(
-            builder, context.cast(builder, wanted, index, INT), I32(len(items)), False
-        )
+        wanted = position(builder, context.cast(builder, wanted, index, INT), I32(len(items)), True)
         found = context.get_constant_null(common.dtype)
         for k, kind in enumerate(items):
             value = context.cast(builder, builder.extract_value(values, k), kind, common.dtype)
@@ -194,47 +191,6 @@ def _select(builder: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
         pair = builder.extract_value(chosen, k), builder.extract_value(otherwise, k)
         otherwise = builder.insert_value(otherwise, _select(builder, condition, *pair), k)
     return otherwise
-
-
-def _contains(items: Any, wanted: Any) -> bool:
-    found = False
-    for i in range(len(items)):
-        found |= items[i] == wanted
-    return found
-
-
-def _total(items: Any) -> Any:
-    total = 0
-    for i in range(len(items)):
-        total += items[i]
-    return total
-
-
-def _least(items: Any) -> Any:
-    least = items[0]
-    for i in range(1, len(items)):
-        least = lesser(least, items[i])
-    return least
-
-
-def _greatest(items: Any) -> Any:
-    greatest = items[0]
-    for i in range(1, len(items)):
-        greatest = greater(greatest, items[i])
-    return greatest
-
-
-def _over_items(function: Any, implementation: Any) -> None:
-    @rule(function)
-    def apply(items: Any, *others: Any) -> Emitted | None:
-        is_sequence = isinstance(items, View | types.BaseTuple)
-        return call(implementation, items, *others) if is_sequence else None
-
-
-_over_items(operator.contains, _contains)
-_over_items(sum, _total)
-_over_items(min, _least)
-_over_items(max, _greatest)
 
 
 @rule(len)
@@ -281,8 +237,9 @@ def _advance(context: Any, builder: Any, signature: Any, values: Any, result: An
 
 
 def allocate(context: Any, builder: Any, view: View, shape: tuple[int, ...]) -> Any:
-    """Make a zeroed array that lasts until the kernel returns."""
+    """Make a zeroed array that lasts until the kernel returns, or until this code runs again."""
     size = math.prod(shape)
+    context.active_code_library.allocations += 1
     memory = cgutils.alloca_once(builder, ir.ArrayType(ELEMENTS[view.element], size))
     start = builder.bitcast(memory, I8.as_pointer())
     # The inliner ends the life of a callee's stack at its return, unless it has markers already.
@@ -307,6 +264,18 @@ def _zeros(shape: Any, dtype: Any = None) -> Emitted:
     real = not isinstance(dtype, Known) or np.dtype(dtype.value).kind == "f"
     view = View(REAL if real else INT, len(lengths), guarded=True)
     return Emitted(view, lambda context, builder, *_: allocate(context, builder, view, lengths))
+
+
+@rule(np.ones)
+def _ones(shape: Any, dtype: Any = None) -> Emitted:
+    zeros = _zeros(shape, dtype)
+    filling = call(_fill, zeros.return_type, INT)
+
+    def emit(context: Any, builder: Any, *_: Any) -> Any:
+        filling.emit(context, builder, array := zeros.emit(context, builder), I32(1))
+        return array
+
+    return Emitted(zeros.return_type, emit)
 
 
 @rule(lanes.at)

@@ -45,7 +45,7 @@ class Lanes(Kind):
 class View(Kind, types.IterableType):
     """A strided array of numbers, or of packs when `width` > 1.
 
-    A guarded view clamps indices, and a shared one cannot be written: all episodes read it.
+    A guarded view checks indices, and a shared one cannot be written: all episodes read it.
     """
 
     def __init__(
@@ -183,6 +183,13 @@ def element_of(kind: Any) -> Any:
     """Return BOOL, INT or REAL for a number or a pack, and None for anything else."""
     element = kind.element if isinstance(kind, Pack) else narrow(kind)
     return element if element in ELEMENTS else None
+
+
+def has_view(kind: Any) -> bool:
+    """Say whether a value of some type refers to an array."""
+    if isinstance(kind, Record | types.BaseTuple):
+        return any(map(has_view, kind.fields.values() if isinstance(kind, Record) else kind))
+    return isinstance(kind, View)
 
 
 def promote(*kinds: Any, least: Any = BOOL) -> Any:

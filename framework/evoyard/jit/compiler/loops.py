@@ -31,6 +31,25 @@ def _range(*limits: Any) -> Emitted | None:
     return Emitted(Counter(), emit)
 
 
+@rule(reversed)
+def _backward(counter: Any) -> Emitted | None:
+    def emit(context: Any, builder: Any, value: Any) -> Any:
+        cursor, stop, step = cgutils.unpack_tuple(builder, value, 3)
+        limits = turning.emit(context, builder, builder.load(cursor), stop, step)
+        first, *rest = cgutils.unpack_tuple(builder, limits, 3)
+        return structure(
+            context, builder, counter, [cgutils.alloca_once_value(builder, first), *rest]
+        )
+
+    turning = call(_reverse, INT, INT, INT)
+    return Emitted(counter, emit) if isinstance(counter, Counter) else None
+
+
+def _reverse(start: int, stop: int, step: int) -> tuple[int, int, int]:
+    count = max(0, -((start - stop) // step))
+    return start + (count - 1) * step, start - step, -step
+
+
 @lower_builtin("getiter", Counter)
 def _begin(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     cursor = cgutils.alloca_once_value(builder, builder.load(builder.extract_value(values[0], 0)))

@@ -5,11 +5,11 @@ from typing import Any
 
 from numba import types
 from numba.core import ir, lowering
-from numba.core.analysis import compute_cfg_from_blocks
+from numba.core.analysis import compute_cfg_from_blocks, compute_live_map, compute_use_defs
 
 from evoyard.jit.compiler import metadata
 from evoyard.jit.compiler.constants import constant
-from evoyard.jit.compiler.kinds import Known
+from evoyard.jit.compiler.kinds import Known, has_view
 from evoyard.jit.compiler.rules import DialectError, Emitted
 
 
@@ -26,15 +26,33 @@ class Lowering(lowering.Lower):
 
     def lower_inst(self, inst: Any) -> None:
         """Lower a statement."""
+        allocations = self.library.allocations
         if isinstance(inst, ir.SetItem | ir.StaticSetItem):
             index = inst.index if isinstance(inst, ir.SetItem) else inst.index_var
             self._emit(self.fndesc.calltypes[inst], [inst.target, index, inst.value])
-        elif isinstance(inst, ir.Raise | ir.StaticRaise):
+        elif isinstance(inst, ir.Raise | ir.StaticRaise | ir.DynamicRaise):
             self.call_conv.return_exc(self.builder)
         else:
             super().lower_inst(inst)
+        if self.library.allocations > allocations:
+            self._refuse_reuse(inst)
         if id(inst) in self._closing_jumps:
             self.builder.block.terminator.set_metadata("llvm.loop", metadata.INNER_LOOP)
+
+    def _refuse_reuse(self, allocation: Any) -> None:
+        """Each pass of a loop gets the same memory, so no array may be kept for the next pass."""
+        blocks = self.func_ir.blocks
+        graph, uses = compute_cfg_from_blocks(blocks), compute_use_defs(blocks)
+        live = compute_live_map(graph, blocks, uses.usemap, uses.defmap)
+        label = next(n for n, block in blocks.items() if any(s is allocation for s in block.body))
+        for loop in graph.in_loops(label):
+            assigned = set().union(*(uses.defmap[n] for n in loop.body))
+            if any(has_view(self.typeof(name)) for name in live[loop.header] & assigned):
+                raise DialectError(
+                    "it makes a new array in each pass of a loop, and keeps one from the pass "
+                    "before. Make both before the loop, and copy with `old[:] = new`",
+                    allocation.loc,
+                )
 
     def lower_assign(self, ty: Any, inst: Any) -> Any:
         """Lower the right-hand side of an assignment."""

@@ -11,6 +11,7 @@ from numba.core.analysis import compute_cfg_from_blocks
 from numba.core.compiler_machinery import FunctionPass, register_pass
 
 from evoyard.jit.compiler.kinds import Record
+from evoyard.jit.compiler.screening import screen_globals
 
 UNKNOWN = object()
 TESTS = (operator.eq, operator.ne, operator.contains, operator.is_, operator.is_not, operator.not_)
@@ -35,6 +36,7 @@ class PruneByOptions(FunctionPass):
         for label in compute_cfg_from_blocks(code.blocks).dead_nodes():
             del code.blocks[label]
         code._definitions = ir_utils.build_definitions(code.blocks)
+        screen_globals(code)
         return True
 
 

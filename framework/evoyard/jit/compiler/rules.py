@@ -21,6 +21,7 @@ class DialectError(TypingError):
     def __init__(self, cause: str, location: Any = None) -> None:
         # numba re-raises typing errors as text among its own, so ours is marked to be found again.
         super().__init__(f"\x02{cause}\x03", location)
+        self.cause = cause
 
 
 Rule = Callable[..., Emitted | None]

@@ -1,11 +1,13 @@
 """Answers numba's type inference from the dialect's rules, and from numba's own where none fits."""
 
 import inspect
+import math
 import operator
 from functools import reduce
 from types import FunctionType
 from typing import Any
 
+import numpy as np
 from numba import types
 from numba.core import cgutils
 from numba.core.errors import NumbaError
@@ -23,15 +25,21 @@ from evoyard.jit.compiler.kinds import (
     Method,
     Record,
     View,
+    element_of,
     narrow,
     structure,
     tuple_of,
     unify,
 )
 from evoyard.jit.compiler.rules import RULES, DialectError, Emitted
+from evoyard.jit.compiler.screening import OWN_DICE, is_global_dice
 from evoyard.jit.fingerprint import from_library
 
-HEAP_TYPES = (types.Array, types.List, types.Set, types.DictType, types.UnicodeType)
+C_LIBRARY = [
+    getattr(math, name)
+    for name in ["acos", "asin", "cosh", "sinh", "erf", "erfc", "expm1", "log1p"]
+]
+C_LIBRARY += [np.arccos, np.arcsin]
 
 
 class Typer:
@@ -90,6 +98,10 @@ class Typer:
         for rule in RULES.get(function, ()):
             if _accepts(rule, kinds, keywords) and (found := rule(*kinds, **keywords)):
                 return found
+        if isinstance(function, type) and issubclass(function, BaseException):
+            return Emitted(types.none, lambda *_: None)  # Raising keeps nothing but the fact.
+        if function is print:
+            raise DialectError("compiled code cannot print. To debug, set NUMBA_DISABLE_JIT=1")
         if isinstance(function, type) and hasattr(function, "_fields"):
             return _construct(function, kinds, keywords)
         if isinstance(function, FunctionType) and not from_library(function):
@@ -105,14 +117,14 @@ class Typer:
             f"`{name}` cannot be compiled for ({', '.join(map(str, arguments))}). "
             "Compiled code works on numbers, tuples, and arrays one element at a time"
         )
+        if not _is_numbas(function, arguments):
+            raise refusal
         try:
             callee = self._base.resolve_value_type(function)
             signature = self._base.resolve_function_type(callee, arguments, keywords)
         except (NumbaError, ValueError, AttributeError):
             raise refusal from None
-        if not signature or keywords or function is print:
-            raise refusal
-        if isinstance(signature.return_type, HEAP_TYPES):
+        if not signature or keywords or len(signature.args) != len(kinds):
             raise refusal
 
         def emit(context: Any, builder: Any, *values: Any) -> Any:
@@ -124,6 +136,15 @@ class Typer:
             )
 
         return Emitted(narrow(signature.return_type), emit)
+
+
+def _is_numbas(function: Any, arguments: tuple[Any, ...]) -> bool:
+    """Say whether numba's own code for a call is sure to need nothing of numba's at run time."""
+    if function in (operator.add, operator.iadd, operator.eq, operator.ne, operator.getitem):
+        return all(isinstance(kind, types.BaseTuple) for kind in arguments)
+    if function in (bool, operator.not_):
+        return all(map(element_of, arguments))
+    return function in (slice, enumerate, zip, operator.is_, operator.is_not, *C_LIBRARY)
 
 
 def _accepts(rule: Any, kinds: Any, keywords: dict[str, Any]) -> bool:
@@ -149,7 +170,11 @@ def attribute(kind: Any, name: str) -> Emitted | None:
     if isinstance(kind, Known):
         if not hasattr(kind.value, name):
             raise DialectError(f"{kind} has no `{name}`. {suggest(name, dir(kind.value))}")
+        if is_global_dice(getattr(kind.value, name)):
+            raise DialectError(OWN_DICE)
         return known(getattr(kind.value, name))
+    if name == "value" and element_of(kind):  # An Enum's member is its value already.
+        return Emitted(kind, lambda _, __, value: value)
     if isinstance(kind, View):
         if name != "shape":
             raise DialectError(f"an array has no `{name}` in compiled code. Loop over its elements")

@@ -6,6 +6,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils
+from numba.core.callconv import RETCODE_EXC
 
 from evoyard.jit.compiler.kinds import I32, I64, View, fill, splat, structure
 
@@ -66,15 +67,26 @@ def contiguous(data: Any, shape: tuple[int, ...]) -> Strided:
 
 
 def position(builder: Any, index: Any, length: Any, guarded: bool) -> Any:
-    """Count a negative index from the end. If guarded, keep any index inside the array."""
-    if isinstance(index.type, ir.VectorType):
-        length = splat(builder, length, index.type.count)
+    """Count a negative index from the end. If guarded, an index outside the array is an error.
+
+    A pack has no way to raise one, so its indices are kept inside instead.
+    """
+    is_pack = isinstance(index.type, ir.VectorType)
+    length = splat(builder, length, index.type.count) if is_pack else length
     negative = builder.icmp_signed("<", index, fill(index.type, 0))
     index = builder.select(negative, builder.add(index, length), index)
-    if not guarded:
-        return index
-    last = builder.sub(length, fill(index.type, 1))
-    return builder.select(builder.icmp_unsigned("<", index, length), index, last)
+    if guarded:
+        inside = builder.icmp_unsigned("<", index, length)
+        if is_pack:
+            return builder.select(inside, index, fill(index.type, 0))
+        fail_unless(builder, inside)
+    return index
+
+
+def fail_unless(builder: Any, condition: Any) -> None:
+    """Return from the function with an error status, unless a condition holds."""
+    with cgutils.if_unlikely(builder, builder.not_(condition)):
+        builder.ret(RETCODE_EXC)
 
 
 def intrinsic(builder: Any, name: str, result: Any, *values: Any, **options: Any) -> Any:
