@@ -21,6 +21,7 @@ from evoyard.local_code import load_file
 KINDS = ("task", "controller", "head", "optimizer", "reporter", "paper")
 BUILT_IN = "evoyard"
 FROM_PYTHON = "Python"
+NAME_THE_FILE = "Load a plugin file with `--set plugins=FILE`, and name the component in it."
 HOOKS = [name for name in vars(hookspecs) if name.startswith("evoyard_")]
 
 
@@ -77,7 +78,9 @@ class Registry:
         """Return a component class, or raise ValueError with the nearest name."""
         if isinstance(name, str) and name in self._offers[kind]:
             return self._offers[kind][name].value
-        hint = suggest(str(name), self._offers[kind])
+        hint = (
+            NAME_THE_FILE if str(name).endswith(".py") else suggest(str(name), self._offers[kind])
+        )
         raise ValueError("\n".join([f"there is no {kind} '{name}'. {hint}", *self.problems]))
 
     def preset(self, name: str) -> tuple[dict[str, Any], Path]:

@@ -175,6 +175,14 @@ def allocates(x, _):
     return np.linspace(0, 1, 3)[0]
 
 
+def rolls_its_own_dice(x, _):
+    return x + np.random.normal()
+
+
+def generates(x, _):
+    return sum(x * n for n in range(3))
+
+
 @pytest.mark.parametrize(
     ("function", "cause"),
     [
@@ -182,6 +190,8 @@ def allocates(x, _):
         (misspells, "no `totl`"),
         (writes_a_table, "share"),
         (allocates, "`linspace` cannot"),
+        (rolls_its_own_dice, "global generator"),
+        (generates, "no generators"),
     ],
 )
 def test_a_compile_error_points_at_the_authors_line(function, cause):
@@ -199,3 +209,32 @@ def test_an_exception_in_compiled_code_is_not_lost():
 
     with pytest.raises(evoyard.PluginError, match="NUMBA_DISABLE_JIT"):
         on_lanes(fussy, np.linspace(0, 1, COUNT))
+
+
+def reads_past_the_end(x, _):
+    return np.ones(3)[int(x)]
+
+
+def divides_by_zero(x, _):
+    return float(7 // (int(x) - 3))
+
+
+@pytest.mark.parametrize("function", [reads_past_the_end, divides_by_zero])
+def test_what_python_would_refuse_stops_compiled_code_too(function):
+    values = np.full(COUNT, 2.0)
+    assert on_lanes(function, values)[0][2, 0] == function(2.0, 0)
+    values[77] = 3
+    with pytest.raises(evoyard.PluginError):
+        on_lanes(function, values)
+
+
+def test_a_walrus_and_a_reversed_loop_mean_what_they_do_in_python():
+    def digits(x, _):
+        total = 0
+        for n in reversed(range(4)):
+            if digit := (int(x) + n) % 3:
+                total = 10 * total + digit
+        return float(total)
+
+    values = np.arange(COUNT) % 7
+    assert on_lanes(digits, values)[0][2].tolist() == [digits(x, 0) for x in values]

@@ -155,3 +155,8 @@ def test_no_search_touches_the_global_generators(search):
         np.random.get_state()[1].tolist(),
         np.random.get_state()[2],
     )
+
+
+def test_a_pair_for_each_dimension_is_not_mistaken_for_low_and_high():
+    with pytest.raises(evoyard.InputError, match="a pair for each dimension"):
+        evoyard.minimize(bowl, bounds=[(0, 1), (2, 3)])

@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pytest
 
+import evoyard
 from evoyard import Box, Discrete, PythonTask, Reporter, Scratch
 from evoyard.testing import assert_conforms, check
 from evoyard.testing.partners import Climb, Cue, Linear, Signs
@@ -179,3 +180,12 @@ def test_the_command_exits_with_1_on_a_failure():
 def test_each_example_conforms_and_vectorizes(file):
     (report,) = check(file)
     assert [finding for finding in report.findings if finding.status != "passed"] == []
+
+
+def test_a_run_refuses_a_controller_that_reads_its_scratch_first():
+    with pytest.raises(evoyard.PluginError, match="do not start at zero"):
+        evoyard.run(task="cartpole", controller=ReadsScratch)
+
+
+def test_options_can_be_given_as_in_a_config():
+    assert_conforms("navigation", task={"swarm": True})

@@ -54,7 +54,8 @@ def check(target: Any, /, **options: Any) -> list[Report]:
         )
     reports = []
     for kind, name in chosen:
-        table = {"name": name, **options}
+        own = options[kind] if list(options) == [kind] else options  # As in `--set task.size=9`.
+        table = {"name": name, **own}
         subject = Subject(component(kind, table, draft, (kind,), registry), table, plugins)
         reports.append(Report.of(subject, SUITES[kind](subject)))
     return reports
