@@ -1,6 +1,16 @@
-"""Writes docs/scores.md: what each pairing scores with names alone, and how the searches rank."""
+"""Writes the tables of docs/scores.md. Name some, such as `pairings`, to write only those.
+
+The defaults were tuned on seeds below 30, and are judged on others.
+"""
 
 import contextlib
+import io
+import re
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -10,75 +20,192 @@ from timing import row, table
 import evoyard
 from evoyard.views import amount, figure
 
-SEEDS = 5
+ROOT = Path(__file__).parents[1]
+SEEDS = range(100, 105)
 CONTROLLERS = ("recurrent", "mlp", "sofnn", "table")
 SEARCHES = ("cmaes", "pso", "ga", "de", "es", "random")
 OPTIMIZERS = ("cmaes", "pso", "ga", "sga", "q-learning", "sarsa")
 STEPS = {
-    "forage": 200e6,
+    "forage": 100e6,
     "navigation": 10e6,
-    "acrobot": 30e6,
-    "mountain-car": 30e6,
+    "acrobot": 10e6,
+    "mountain-car": 10e6,
     "pendulum": 30e6,
     "forecast": 10e6,
 }
+ENVIRONMENTS = ("FrozenLake-v1", "Taxi-v4", "CliffWalking-v1", "Blackjack-v1", "LunarLander-v3")
+UNTUNED = ("CliffWalkingSlippery-v1", "LunarLanderContinuous-v3", "BipedalWalker-v3", "Walker2d-v5")
+BODIES = ("Swimmer-v5", "Hopper-v5", "HalfCheetah-v5", "InvertedDoublePendulum-v5")
+BODY_STEPS, UNTUNED_STEPS = 200_000, 300_000
 
 
-def medians(task, optimizers, **settings):
-    plan = {"seeds": SEEDS, "vary": {"optimizer": list(optimizers)}}
-    return evoyard.study(task=task, study=plan, **settings).variants
+def runs(config=None, **settings):
+    plan = {"seeds": len(SEEDS)}
+    (variant,) = evoyard.study(config, seed=SEEDS[0], study=plan, **settings).variants
+    assert not variant.failures, variant.failures
+    return variant
+
+
+def median(variant, name="test_score"):
+    return float(np.median(variant.values(name)))
+
+
+def spread(scores):
+    return f"{figure(np.median(scores))} ({figure(min(scores))} to {figure(max(scores))})"
 
 
 def untrained(task, controller):
-    """The mean test score of random weights from a search's starting range."""
+    """The mean score of random weights from a search's starting range."""
     problem = evoyard.problem(task=task, controller=controller, evaluation={"episodes": 100})
-    spread = problem.config.controller.spread
-    return problem.evaluate(
-        np.random.default_rng(0).uniform(-spread, spread, (200, problem.dimensions))
-    ).mean()
+    config = problem.config
+    reach = config.controller.spread_for(config.task.observations.inputs())
+    genomes = np.random.default_rng(0).uniform(-reach, reach, (200, problem.dimensions))
+    return problem.evaluate(genomes).mean()
 
 
-def cell(variant):
-    if not variant.runs:
-        return "fails"
-    failed = f", {len(variant.failures)} failed" if variant.failures else ""
-    score, steps = np.median(variant.values()), np.median(variant.values("steps"))
-    return f"{figure(score)} ({amount(steps)}{failed})"
-
-
-def main():
-    print("# What each pairing scores\n")
-    print("`python benchmarks/scores.py` writes this page. Each figure is the median test score of")
-    print(f"{SEEDS} seeds, with the training steps in brackets. Only the names were set, so the")
-    print("settings and budgets are those of the task's preset. Untrained is the mean score of 200")
-    print("random genomes.")
+def pairings():
     for task in ("forage", "navigation"):
-        table(task, "Controller", "Untrained", *(f"`{name}`" for name in OPTIMIZERS))
+        table(f"Pairings on {task}", "Controller", "Untrained", *(f"`{n}`" for n in OPTIMIZERS))
         for controller in CONTROLLERS:
-            variants = medians(task, OPTIMIZERS, controller=controller)
-            row(f"`{controller}`", figure(untrained(task, controller)), *map(cell, variants))
+            variants = [runs(task=task, controller=controller, optimizer=n) for n in OPTIMIZERS]
+            cells = [f"{median(v):.3g} ({amount(median(v, 'steps'))})" for v in variants]
+            row(f"`{controller}`", f"{untrained(task, controller):.4g}", *cells)
+    print("\nOnly the names were set. The steps are in brackets, and untrained is the mean of 200")
+    print("random genomes.")
 
+
+def animat():
+    table("The animat", "Run", "Weights", "Steps", "Score")
+    for title, config in {
+        "`--task forage`": {"task": "forage"},
+        "`forage-best`": "forage-best",
+        "`examples/forage-larger-brain.toml`": ROOT / "examples/forage-larger-brain.toml",
+    }.items():
+        variant = runs(config)
+        counts = (amount(median(variant, name)) for name in ("parameters", "steps"))
+        row(title, *counts, spread(variant.values()))
+
+
+def searches():
     table("Searches at equal steps", "Task", "Steps", *(f"`{name}`" for name in SEARCHES))
     ranks = []
     for task, steps in STEPS.items():
-        # The same population for each, and no tuning from the preset.
-        searches = [{"name": name, "population": 32, "penalty": 0.0} for name in SEARCHES]
-        searches[0] |= {"sigma": 0.3}
-        settings = {
-            "budget": {"steps": steps},
-            "evaluation": {"episodes": 32 if task == "forage" else 8, "validate_every": 5},
-        }
-        scores = [np.median(variant.values()) for variant in medians(task, searches, **settings)]
+        scores = [median(runs(task=task, optimizer=n, budget={"steps": steps})) for n in SEARCHES]
         ranks.append(stats.rankdata(np.negative(scores)))
         row(task, amount(steps), *map(figure, scores))
     row("Mean rank", "", *(f"{rank:.1f}" for rank in np.mean(ranks, axis=0)))
-    print("\nHere each search has a population of 32, and otherwise its own defaults. The one with")
-    print("the best mean rank is the default optimizer.")
+    print("\nEach has its defaults. The presets of forage and pendulum tune `cmaes` alone.")
 
+
+def minigrid():
+    import gymnasium
+    from minigrid.wrappers import ImgObsWrapper
+
+    return ImgObsWrapper(gymnasium.make("MiniGrid-Empty-5x5-v0"))
+
+
+def environment_row(title, task, **settings):
+    variant = runs(task=task, **settings)
+    chosen = " + ".join(f"`{variant.runs[0].result[kind]}`" for kind in ("controller", "optimizer"))
+    row(title, chosen, amount(median(variant, "steps")), spread(variant.values()))
+
+
+def environments():
+    table("Gymnasium, with only the id", "Environment", "Chosen", "Steps", "Score")
+    for name in ENVIRONMENTS:
+        environment_row(name, name)
+
+
+def untuned():
+    table("Further environments, on a small budget", "Environment", "Chosen", "Steps", "Score")
+    environment_row("MiniGrid-Empty-5x5-v0, its image", minigrid, budget={"steps": 50_000})
+    for name in UNTUNED:
+        environment_row(
+            name, name, budget={"steps": UNTUNED_STEPS}, evaluation={"test_episodes": 20}
+        )
+    print("\nAll but the first were not looked at while the defaults were tuned.")
+
+
+def bodies():
+    import linear_peers as peers
+
+    title = f"MuJoCo, at {BODY_STEPS:,} steps"
+    table(title, "Environment", "ARS", "pycma", "Evoyard", "Evoyard, half the steps")
+    tested = {"test_episodes": peers.TEST_EPISODES}
+    for name in BODIES:
+        with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+            jobs = [partial(peers.score, m, name, BODY_STEPS) for m in (peers.ars, peers.pycma)]
+            theirs = [list(scores) for scores in [pool.map(job, SEEDS) for job in jobs]]
+        ours = [
+            runs(task=name, budget={"steps": steps}, evaluation=tested).values()
+            for steps in (BODY_STEPS, BODY_STEPS // 2)
+        ]
+        row(name, *map(spread, theirs + ours))
+    print("\nThe peers are linear policies (`benchmarks/linear_peers.py`), and finish the")
+    print("iteration that passes the budget. Evoyard stays within it, but its 1,600 steps of")
+    print("warm-up and its validation are not counted.")
+
+
+def real_series():
+    from statsmodels import datasets
+
+    def load(name):
+        return getattr(datasets, name).load_pandas().data
+
+    return {
+        "Sunspots": load("sunspots").SUNACTIVITY,
+        "Nile": load("nile").volume,
+        "El Nino": load("elnino").iloc[:, 1:].to_numpy().ravel(),
+        "CO2": load("co2").co2.interpolate(),
+        "GDP": load("macrodata").realgdp,
+        "Unemployment": load("macrodata").unemp,
+    }
+
+
+def least_squares_rmse(values):
+    """On three lags and a constant, with the task's own training and test parts."""
+    inputs = np.column_stack([values[2:-1], values[1:-2], values[:-3], np.ones(len(values) - 3)])
+    trained, tested = (round(share * len(values)) - 3 for share in (0.6, 0.8))
+    weights = np.linalg.lstsq(inputs[:trained], values[3:][:trained])[0]
+    return np.sqrt(np.mean((inputs[tested:] @ weights - values[3:][tested:]) ** 2))
+
+
+def forecasts():
+    from evoyard_tasks.forecast import series
+
+    table(
+        "Forecasts: RMSE on the test part",
+        "Series",
+        "Least squares",
+        "Default",
+        "Ratio",
+        "SOFNN + SGA",
+    )
+
+    def forecast_row(title, values, **options):
+        task, linear = {"name": "forecast", **options}, least_squares_rmse(values)
+        ours, papers = (-median(runs(task=task, **more)) for more in ({}, {"optimizer": "sga"}))
+        row(title, figure(linear), figure(ours), f"{ours / linear:.2f}", figure(papers))
+
+    with tempfile.TemporaryDirectory() as folder:
+        for title, values in real_series().items():
+            np.savetxt(file := Path(folder, "series.csv"), values)
+            forecast_row(title, np.asarray(values, float), file=file)
+    for name in ("logistic", "lorenz"):
+        forecast_row(f"Built in: {name}", getattr(series, name)(3000), series=name)
+    print("\nThe first six are statsmodels' data sets, with CO2's gaps interpolated.")
+
+
+SECTIONS = pairings, animat, searches, environments, untuned, bodies, forecasts
 
 if __name__ == "__main__":
-    with (
-        (Path(__file__).parents[1] / "docs/scores.md").open("w") as page,
-        contextlib.redirect_stdout(page),
-    ):
-        main()
+    page = ROOT / "docs/scores.md"
+    for section in SECTIONS:
+        if section.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            with contextlib.redirect_stdout(io.StringIO()) as text:
+                section()
+            print(text.getvalue(), flush=True)
+            mark = f"<!-- {section.__name__} -->\n"
+            before, after = page.read_text("utf-8").split(mark)
+            rest = re.search(r"<!--.*|$", after, re.DOTALL)[0].strip("\n")
+            page.write_text(f"{before}{mark}{text.getvalue()}\n{rest}".strip() + "\n", "utf-8")

@@ -120,7 +120,7 @@ def unmatched():
         task = {"name": "navigation", "agents": agents}
         row(
             f"Scoring navigation, {agents} agents, `mlp`",
-            amount(scoring_rate(30, 4, task=task, controller="mlp")),
+            amount(scoring_rate(30, 4, task=task, controller={"name": "mlp", "head": "argmax"})),
         )
     lorenz = {"name": "forecast", "series": "lorenz"}
     rules = evoyard.problem(task=lorenz, optimizer="pso").dimensions
@@ -142,6 +142,7 @@ def unmatched():
             "task": {"name": "navigation", "size": 50},
             "controller": "table",
             "optimizer": "q-learning",
+            "budget": {"iterations": 300},
         },
         "`forage-sga`": "forage-sga",
         "forecast on Lorenz, about 220 rules": {"task": lorenz},

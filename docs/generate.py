@@ -14,7 +14,7 @@ from evoyard.studies.plan import StudyOptions
 NOTICE = "`make docs` writes this page from the code.\n"
 # Options that all components of a kind inherit are listed once.
 SHARED = {
-    "Every controller": ("mlp", ["scaling"]),
+    "Every controller": ("mlp", ["scaling", "scaling_follows"]),
     "Every search": ("pso", ["bounds", "initial_range", "penalty"]),
 }
 

@@ -14,7 +14,7 @@ from .contracts.optimizer import MOST_GENES, Learner, Range, Search, State, popu
 from .contracts.paper import Claim, Figure, Paper
 from .contracts.reporter import Reporter, RunInfo
 from .contracts.storage import Arrays, Kept, Memory, Scratch, Weights
-from .contracts.task import Objective, PythonTask, Task
+from .contracts.task import EpisodicTask, Objective, PythonTask, Task
 from .engine.pupil import Pupil, Transition
 from .engine.stepper import Stepper
 from .errors import EvoyardError, InputError, Notice, PluginError, suggest
@@ -51,6 +51,7 @@ __all__ = [
     "DataFile",
     "Discrete",
     "Drawing",
+    "EpisodicTask",
     "EvoyardError",
     "Figure",
     "Fixed",

@@ -3,7 +3,8 @@
 import inspect
 import json
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from types import UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
@@ -86,9 +87,15 @@ def _allowed(field: FieldInfo) -> str:
             else [choice for inner in get_args(hint) for choice in choices(inner)]
         )
 
+    def rules(hint: Any) -> list[Any]:
+        if isinstance(hint, FieldInfo):
+            return [*hint.metadata, *rules(hint.annotation)]
+        is_one = get_origin(hint) in (Union, UnionType, Annotated)
+        return [rule for inner in get_args(hint) for rule in rules(inner)] if is_one else []
+
     limits = [
         f"{sign} {getattr(rule, key):,}"
-        for rule in field.metadata
+        for rule in rules(field)
         for key, sign in LIMITS.items()
         if hasattr(rule, key)
     ]

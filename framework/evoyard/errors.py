@@ -25,6 +25,10 @@ class Notice(UserWarning):
     """Something that the user should know, although the work goes on."""
 
 
+class Caution(Notice):
+    """A reason to doubt a result, which also holds it in its `cautions`."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """Return a sentence with the choice nearest to a misspelt word, or with all the choices."""
     known = sorted(choices)

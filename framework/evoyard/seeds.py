@@ -19,6 +19,8 @@ class Purpose(IntEnum):
     WARM_UP = 3
     OPTIMIZER = 4
     DISPLAY = 5
+    SCALING = 6
+    UNTRAINED = 7
 
 
 def scramble(words: Array) -> Array:

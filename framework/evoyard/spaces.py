@@ -57,7 +57,7 @@ class Box:
 
     def inputs(self) -> "Inputs":
         """Describe what `flatten` gives."""
-        return Inputs(self, tuple(range(self.size)))
+        return Inputs(self, tuple(range(self.size)), self.dtype.kind != "f" or all(self.levels))
 
     def flat(self) -> "Box | Discrete":
         """Return the space in which a head chooses, for this space of actions."""
@@ -124,7 +124,7 @@ class Discrete:
 
     def inputs(self) -> "Inputs":
         """Describe what `flatten` gives."""
-        return Inputs(Box(0, 1, self.count, levels=2), (0,) * self.count)
+        return Inputs(Box(0, 1, self.count, levels=2), (0,) * self.count, True)
 
     def flat(self) -> "Box | Discrete":
         """Return the space in which a head chooses, for this space of actions."""
@@ -161,7 +161,8 @@ class Product:
         groups: list[int] = []
         for part in parts:
             groups += [len(groups) + group for group in part.groups]
-        return Inputs(_join([part.box for part in parts]), tuple(groups))
+        is_discrete = all(part.is_discrete for part in parts)
+        return Inputs(_join([part.box for part in parts]), tuple(groups), is_discrete)
 
     def flat(self) -> Box | Discrete:
         """Return one choice among all combinations where they are few, or else one vector."""
@@ -208,11 +209,20 @@ class Inputs:
 
     box: Box
     groups: tuple[int, ...]
+    is_discrete: bool = False
+    """Whether each has `levels`, or is an integer."""
 
     @property
     def size(self) -> int:
         """How many there are."""
         return self.box.size
+
+    @property
+    def states(self) -> float:
+        """How many different observations there can be. If an input is continuous, infinity."""
+        groups, sizes = np.unique(self.groups, return_counts=True)
+        levels = np.where(sizes > 1, sizes, self.box.levels[groups])
+        return math.prod(levels.astype(float).tolist()) if levels.all() else math.inf
 
 
 def _join(boxes: list[Box]) -> Box:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from evoyard import hookimpl
 from evoyard_plugins.controllers import mlp, recurrent, sofnn, table
-from evoyard_plugins.heads import apdf, direct, softmax
+from evoyard_plugins.heads import apdf, direct, epsilon_greedy, softmax
 from evoyard_plugins.optimizers import cma, de, es, ga, pso, random_search, sga, temporal_difference
 from evoyard_plugins.reporters import dashboard, lines
 
@@ -15,7 +15,8 @@ def evoyard_components() -> list[type]:
     """Offer the components."""
     return [
         *(mlp.Mlp, recurrent.Recurrent, sofnn.Sofnn, table.Table),
-        *(direct.Exclusive, direct.Argmax, direct.Bounded, softmax.Softmax, apdf.Apdf),
+        *(direct.Exclusive, direct.Argmax, direct.Bounded),
+        *(softmax.Softmax, epsilon_greedy.EpsilonGreedy, apdf.Apdf),
         *(cma.Cmaes, de.De, es.Es, ga.Ga, pso.Pso, random_search.RandomSearch),
         *(sga.Sga, temporal_difference.QLearning, temporal_difference.Sarsa),
         *(dashboard.Dashboard, lines.Lines, lines.Bar),

@@ -98,7 +98,7 @@ def test_naming_another_component_drops_the_old_ones_options():
     )
     assert (config.optimizer.name, config.optimizer.population) == ("ga", 100)
     assert settled("forage-best", "task.name=cartpole").task.name == "cartpole"
-    assert settled("forage-sga", "optimizer.name=q-learning").head.name == "softmax"
+    assert settled("forage-sga", "optimizer.name=q-learning").head.name == "epsilon-greedy"
 
 
 def test_a_budget_replaces_the_tasks_usual_one():

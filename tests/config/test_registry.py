@@ -75,7 +75,7 @@ def test_a_local_plugin_brings_its_helper_package_along():
     write("kit/names.py", "raise SystemExit")
     with pytest.warns(UserWarning, match="Running code|has changed") as notes:
         assert evoyard.resume("run", budget={"iterations": 2}).iterations == 2
-    assert "kit/names.py has changed" in str(notes[-1].message)
+    assert any("kit/names.py has changed" in str(note.message) for note in notes)
 
 
 def test_an_error_in_a_local_plugin_names_its_line():

@@ -154,3 +154,17 @@ def test_blas_threads_change_no_bit_and_are_given_back():
             return asker.ask()
 
     assert np.array_equal(course(1), course(3))
+
+
+def test_mirrored_samples_leave_the_step_size_alone_if_scores_say_nothing():
+    def drift(seed, mirrored):
+        options, rng = {"name": "cmaes", "mirrored": mirrored}, np.random.default_rng(seed)
+        search = evoyard.optimizer(options, dimensions=30, seed=seed)
+        for _ in range(40):
+            genomes = search.ask()
+            search.tell(rng.random(len(genomes)))
+        assert np.allclose(np.ptp(genomes[:7] + genomes[7:], axis=0), 0) == mirrored
+        return np.log(search.history_columns()["sigma"])
+
+    plain, mirrored = (np.mean([drift(seed, m) for seed in range(40)]) for m in (False, True))
+    assert mirrored == pytest.approx(plain, abs=0.2)

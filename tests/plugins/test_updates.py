@@ -40,7 +40,7 @@ def notes_of(learner, size):
     [("q-learning", False, 6), ("sarsa", False, 2), ("q-learning", True, 0), ("sarsa", True, 0)],
 )
 def test_a_temporal_difference_removes_its_share_of_the_error(name, done, future):
-    learner = component("optimizer", name, rate=0.25, discount=0.5, step_cost=1)
+    learner = component("optimizer", name, rate=0.25, discount=0.5, step_cost=1, temperature=1)
     agent = LinearAgent(1, 3)
     step = SimpleNamespace(before=agent.turn(4.0), reward=9, after=agent.turn(2.0), done=done)
     learner.update(agent, notes_of(learner, 2), step)

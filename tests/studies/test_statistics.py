@@ -68,6 +68,7 @@ def test_steps_to_a_target_count_the_runs_that_never_reach_it():
             result,
             {"steps": np.array([100, 200, 300]), "validation_score": np.array(scores)},
             Path(),
+            np.maximum.accumulate(scores),
         )
 
     runs = [run(0, 1, 1), run(1, 1, 1), run(0, 0, 0)]

@@ -171,7 +171,7 @@ def test_a_factorys_own_limit_holds_and_our_default_one_is_announced():
     few = {"episodes": 1, "validation_episodes": 1, "test_episodes": 2}
     settings = {"evaluation": few, "optimizer": {"name": "random", "population": 1}}
     with warnings.catch_warnings():
-        warnings.simplefilter("error")
+        warnings.filterwarnings("error", ".*cut off")
         limited = train(
             lambda: wrappers.TimeLimit(Small(spaces.Discrete(2), 10**9), 10_050), 1, **settings
         )

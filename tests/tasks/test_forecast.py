@@ -2,9 +2,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import signal
 
 import evoyard
 from evoyard_tasks.forecast.csv_series import read_series
+from evoyard_tasks.forecast.drift import has_unit_root
 from support import component, quick, write
 
 VALUES = [1.5, -2.25, 1234.5, 4.0]
@@ -80,7 +82,7 @@ def test_the_defaults_follow_a_trend_out_of_the_range_that_they_were_trained_on(
     write("data.csv", "\n".join(map(str, series)))
     result = evoyard.run(task={"name": "forecast", "file": "data.csv"}, out="run")
     longer = evoyard.resume("run", budget={"iterations": 1025})
-    assert longer.test_score == pytest.approx(result.test_score, rel=0.5)
+    assert longer.test_score == pytest.approx(result.test_score, abs=1e-6)
     assert result.metrics["rmse"] < result.metrics["persistence_rmse"] / 5
     assert result.figures["next_value"] == pytest.approx(following, abs=1)
 
@@ -114,3 +116,42 @@ def test_the_lorenz_series_follows_scipys_integration():
     assert component("task", "forecast", series="lorenz").values[:9] == pytest.approx(
         x / 40 + 0.5, abs=2e-3
     )
+
+
+def least_squares_rmse(series):
+    inputs = np.column_stack([series[2:-1], series[1:-2], series[:-3], np.ones(len(series) - 3)])
+    trained, tested = round(0.6 * len(series)) - 3, round(0.8 * len(series)) - 3
+    weights = np.linalg.lstsq(inputs[:trained], series[3:][:trained])[0]
+    return np.sqrt(np.mean((inputs[tested:] @ weights - series[3:][tested:]) ** 2))
+
+
+NOISE = np.random.default_rng(0).normal(size=400)
+SERIES = {
+    "growth": 1e6 * np.exp(np.cumsum(0.01 + 0.005 * NOISE)),
+    "cycle": signal.lfilter([1], [1, -1.4, 0.7], NOISE),
+    "walk": np.cumsum(NOISE),
+}
+
+
+@pytest.mark.filterwarnings("ignore:The result")
+@pytest.mark.parametrize("name", SERIES)
+@pytest.mark.parametrize(("method", "most"), [({}, 1.1), ({"optimizer": "sga"}, 1.5)])
+def test_a_forecast_is_about_as_good_as_least_squares_where_that_is_the_truth(name, method, most):
+    write("data.csv", "\n".join(map(str, SERIES[name])))
+    result = evoyard.run(method, task={"name": "forecast", "file": "data.csv"})
+    assert result.metrics["rmse"] < most * least_squares_rmse(SERIES[name])
+
+
+def test_a_forecast_finds_what_least_squares_cannot():
+    series = [0.1, 0.1]
+    for _ in range(400):
+        series.append(1 - 1.4 * series[-1] ** 2 + 0.3 * series[-2])
+    write("data.csv", "\n".join(map(str, series)))
+    result = evoyard.run(task={"name": "forecast", "file": "data.csv"})
+    assert result.metrics["rmse"] < 0.1 * least_squares_rmse(np.array(series))
+
+
+def test_the_test_for_a_unit_root_errs_as_seldom_as_its_level_says():
+    noise = np.random.default_rng(0).normal(size=(1000, 200))
+    assert 0.93 < np.mean([has_unit_root(walk, 3) for walk in noise.cumsum(axis=1)]) < 0.97
+    assert not any(has_unit_root(row, 3) for row in signal.lfilter([1], [1, -0.5], noise[:50]))

@@ -53,7 +53,8 @@ def test_budgets_are_never_exceeded_and_are_used(optimizer, limit, amount):
         budget={limit: amount},
     )
     largest = max(np.diff([0] + [row[limit] for row in result.history]))
-    assert amount - 3 * largest < getattr(result, limit) <= amount
+    sample = amount / 32 if limit == "steps" else 0  # The next iteration may start with one.
+    assert amount - sample - 3 * largest < getattr(result, limit) <= amount
     assert result.stopped_by == limit
 
 

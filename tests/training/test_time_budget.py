@@ -33,7 +33,7 @@ def slow_task(clock, pace, slow_from=0):
 
         def reset(self, *, seed=None, options=None):
             self.time = 0
-            return np.zeros(1), {}
+            return np.array([seed % 100 / 100]), {}
 
         def step(self, action):
             steps.append(action)
@@ -59,7 +59,7 @@ def test_training_on_a_slow_environment_ends_in_time(clock, optimizer, slow_from
 
 @pytest.mark.parametrize("pace", [0.02, 0.05, 0.1])
 def test_a_slow_test_is_cut_to_fit_and_says_so(clock, pace):
-    with pytest.warns(evoyard.Notice, match="of the (100 test|20 validation) episodes fit"):
+    with pytest.warns(evoyard.Notice, match="of the 100 test episodes fit"):
         result = evoyard.run(task=slow_task(clock, pace), optimizer="sga", budget={"seconds": 25})
     assert 23 < clock.now < 27
     assert 3 <= result.test_episodes < 100

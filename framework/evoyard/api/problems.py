@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from evoyard.api.runs import as_draft, fitted_to, open_run
+from evoyard.api.runs import ARGUMENTS, as_draft, fitted_to, open_run
 from evoyard.arrays import Array
-from evoyard.config.draft import Source
+from evoyard.config.draft import Origin, Source
 from evoyard.config.resolving import resolve
-from evoyard.config.schema import Config
+from evoyard.config.schema import AUTO, Config
 from evoyard.engine.base import Engine
 from evoyard.errors import InputError
 from evoyard.policy import Policy
@@ -20,6 +20,7 @@ from evoyard.policy.spec import Parameters
 from evoyard.records.evaluation import Population
 from evoyard.records.result import Test
 from evoyard.seeds import Seeds
+from evoyard.training import effort
 from evoyard.training.engine_pool import EnginePool
 from evoyard.training.kinds import task_kind
 
@@ -45,13 +46,15 @@ class Problem:
                 experiment.spec, Parameters.of(np.zeros(experiment.domain.size), experiment.kept)
             )
         self._own, self.dimensions = saved, len(saved.parameters)
+        episodes = config.evaluation.episodes
+        self._episodes = _usual_episodes(config) if episodes == AUTO else episodes
         self._open: dict[int, tuple[Any, Engine]] = {}
 
     def evaluate(self, genomes: Any, seed: int = 0) -> Array:
         """Return each row's mean score, all on the same episodes. Another seed gives others."""
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise InputError(f"`seed` is a whole number of 0 or more, not {seed!r}.")
-        episodes = self._kind.experiment.episodes(Seeds(int(seed)), self.config.evaluation.episodes)
+        episodes = self._kind.experiment.episodes(Seeds(int(seed)), self._episodes)
         rows, like = self._rows(genomes)
         if len(like.values.weights) > 1:
             raise InputError("Each of this policy's agents has weights of its own. Use `test`.")
@@ -72,7 +75,7 @@ class Problem:
     def test(self, genome: Any) -> Test:
         """Score a genome or a policy on test episodes, which `evaluate` never plays."""
         policy, config = self.policy(genome), self.config
-        episodes = config.evaluation.test_episodes
+        episodes = effort.episodes_to_test(config)
         return self._kind.test(self._engine(policy), policy.values, config.seed, episodes)
 
     def _rows(self, genomes: Any) -> tuple[Array, Policy]:
@@ -106,4 +109,11 @@ def problem(config: Source = None, *, threads: int | None = None, **settings: An
     if isinstance(config, str | os.PathLike) and Path(config, "config.toml").is_file():
         stored, policy = open_run(config, settings.pop("plugins", ()), settings)
         return Problem(stored, threads, policy)
-    return Problem(resolve(as_draft(config, settings)), threads)
+    draft = as_draft(config, settings)
+    draft.merge({"budget.iterations": 1}, Origin(ARGUMENTS))  # No learner is chosen for such.
+    return Problem(resolve(draft), threads)
+
+
+def _usual_episodes(config: Config) -> int:
+    """Stand in for automatic episodes, which would make scores depend on earlier calls."""
+    return 4 if config.task.is_costly else 32

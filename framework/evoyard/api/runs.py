@@ -10,16 +10,17 @@ from typing import Any
 
 from evoyard.config.draft import Draft, Origin, Source, flatten, nest
 from evoyard.config.resolving import resolve
-from evoyard.config.schema import MOST_EPISODES, Config
+from evoyard.config.schema import AUTO, MOST_EPISODES, Config
 from evoyard.config.validation import UnknownComponentError
 from evoyard.contracts.task import BaseTask, EpisodicTask, Guarded, Objective
-from evoyard.errors import InputError, Notice
+from evoyard.errors import Caution, InputError, Notice
 from evoyard.policy import Policy
 from evoyard.records.result import Result, Test
 from evoyard.registry import Registry
 from evoyard.storage import folders
 from evoyard.storage.policy_file import read_policy
 from evoyard.storage.run_folder import RunFolder
+from evoyard.training import effort
 from evoyard.training.engine_pool import EnginePool
 from evoyard.training.kinds import task_kind
 from evoyard.training.loop import Training
@@ -45,7 +46,13 @@ def run(
     a Python task or a function.
     """
     draft = as_draft(config, settings)
-    return train(resolve(draft), None if out is None else Path(out), threads, client)
+    return _cautioned(train(resolve(draft), None if out is None else Path(out), threads, client))
+
+
+def _cautioned(result: Result) -> Result:
+    for caution in result.cautions or ():
+        warnings.warn(caution, Caution, stacklevel=3)
+    return result
 
 
 def as_draft(config: Source | Draft, settings: Mapping[str, Any]) -> Draft:
@@ -98,7 +105,7 @@ def resume(
         if store.is_finished and config.budget.limits() == store.budget():
             return store.read_result(config.registry)
         with engines_for(config.task, threads, client) as engines:
-            return Training(config, engines, store).run()
+            return _cautioned(Training(config, engines, store).run())
 
 
 def evaluate(
@@ -111,8 +118,8 @@ def evaluate(
 ) -> Test:
     """Test a saved policy: on the run's own test episodes, or with another `task` or `seed`."""
     config, policy = open_run(folder, plugins, settings)
-    count = config.evaluation.test_episodes if episodes is None else episodes
-    if type(count) is not int or not 2 <= count <= MOST_EPISODES:
+    count = effort.episodes_to_test(config) if episodes is None else episodes
+    if episodes is not None and (type(count) is not int or not 2 <= count <= MOST_EPISODES):
         raise InputError(f"Test on 2 to {MOST_EPISODES:,} episodes, not {count!r}.")
     with EnginePool(threads) as engines:
         kind = task_kind(config.task)
@@ -146,6 +153,13 @@ def open_run(
     store = RunFolder(Path(folder))
     config = stored_config(store, plugins, {**settings, "schedule": [], "reporters": []})
     task, policy = fitted_to(config.task, store.read_policy(config.registry))
+    if config.evaluation.test_episodes == AUTO and store.is_finished and policy.spec:
+        played = store.read_summary()["test_episodes"]
+        if played > effort.episodes_to_test(config) or (
+            played == 1 and "task" not in nest(settings)
+        ):
+            own = config.evaluation.model_copy(update={"test_episodes": played})
+            config = replace(config, evaluation=own)
     return replace(config, phases=(replace(config.phases[-1], task=task),)), policy
 
 
@@ -182,11 +196,18 @@ def stored_config(store: RunFolder, plugins: Iterable[Any], settings: Mapping[st
     changes = {key: value for key, value in settings.items() if value is not None}
     if "reporters" in changes:
         changes["reporters"] = list(changes["reporters"])
+    if "budget" in draft.data:
+        draft.data["budget"] = extended(draft.data["budget"], nest(changes).get("budget"))
     draft.merge({"plugins": list(plugins), **changes}, Origin(ARGUMENTS))
     try:
         return resolve(draft, with_defaults=False)
     except UnknownComponentError as error:
         raise InputError(f"{error}\n{FROM_CLASSES}") from None
+
+
+def extended(budget: Any, changes: Any) -> Any:
+    """Return what is left of a stored budget, for changes to lie on. A default one gives way."""
+    return {} if changes and isinstance(budget, dict) and budget.get("solved") else budget
 
 
 def only(settings: Mapping[str, Any], allowed: tuple[str, ...], rule: str) -> None:

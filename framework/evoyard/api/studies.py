@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from evoyard.api.runs import ARGUMENTS, Location, as_draft, notify, only
+from evoyard.api.runs import ARGUMENTS, Location, as_draft, extended, notify, only
 from evoyard.config.draft import Draft, Origin, Source, nest
 from evoyard.config.validation import component
 from evoyard.contracts.paper import Paper
@@ -89,7 +89,9 @@ def resume_study(
             notify([f"Running code from the study's folder: {', '.join(map(str, code))}"])
         draft.merge({"plugins": plugins, "study": changes.get("study", {})}, Origin(ARGUMENTS))
         for variant in draft.data["study"]["variants"].values():
-            variant["budget"] = variant.get("budget", {}) | changes.get("budget", {})
+            variant["budget"] = extended(
+                variant.get("budget", {}), changes.get("budget")
+            ) | changes.get("budget", {})
         plan, configs, _ = make_plan(draft, with_defaults=False)
         if plan.options.seeds < before.options.seeds:
             raise InputError(

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, NoReturn
 import click
 
 from evoyard import streams
-from evoyard.errors import EvoyardError, InputError, Notice
+from evoyard.errors import Caution, EvoyardError, InputError, Notice
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 FOLDER = click.Path(path_type=Path)
@@ -58,6 +58,7 @@ def command(function: Callable[..., Answer]) -> click.Command:
         try:
             with warnings.catch_warnings(), _stdout_to_stderr(as_json), _announcing():
                 warnings.simplefilter("default", Notice)
+                warnings.simplefilter("ignore", Caution)  # The summary has them.
                 warnings.showwarning = _show_warning
                 answer = function(**arguments)
             if as_json:

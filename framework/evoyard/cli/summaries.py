@@ -49,6 +49,8 @@ def _show_run(console: Console, result: Test) -> None:
             score,
             f" (95% interval {low} to {high}, {result.test_episodes:,} {unit}){solved}",
         )
+    elif "return" in result.metrics:
+        _row(console, "Test score", score, f" (one episode, as nothing in it is random){solved}")
     own = {
         name: value
         for name, value in result.metrics.items()
@@ -68,6 +70,8 @@ def _show_run(console: Console, result: Test) -> None:
         _row(
             console, "Caution", ("The task does not repeat, so another run will differ.", "yellow")
         )
+    for caution in result.cautions or ():
+        _row(console, "Caution", (caution, "yellow"))
     if not result.controller:
         _row(
             console,

@@ -1,18 +1,84 @@
-"""Completes a draft: with the presets' defaults, or for a stored one with what is newer than it."""
+"""Completes a draft: from presets and the task, or for a stored one with what is newer than it."""
+
+from typing import Any
 
 from evoyard.config.draft import Draft, Origin
+from evoyard.config.fitting import CHOSEN, METHODS, fit_options, leaves_methods_open, suited_name
+from evoyard.config.schema import Document
+from evoyard.config.validation import component, validate
+from evoyard.contracts.task import BaseTask
+from evoyard.errors import InputError, suggest
 from evoyard.registry import Registry
 
 DEFAULTS = "defaults"
 """The preset that lies under every config. The host itself names no component."""
 TUNING = "for"
-"""A preset's table `[for.NAME]` applies when the controller or the optimizer is NAME."""
+"""A table `[for.NAME]` holds defaults for when the controller or the optimizer is NAME, and
+`[for."CONTROLLER+OPTIMIZER"]` for when both are."""
+
+Layer = tuple[dict[str, Any], Origin]
 
 
-def completed(draft: Draft, registry: Registry, with_defaults: bool) -> Draft:
-    """Return a draft with all that it leaves unsaid. A stored one needs no defaults."""
-    draft = _with_wrapped_task(draft, registry)
-    return draft.over(_defaults(draft, registry)) if with_defaults else _migrated(draft, registry)
+def completed(draft: Draft, registry: Registry, with_defaults: bool) -> tuple[Draft, BaseTask]:
+    """Return a draft with all that it leaves unsaid, and its task. A stored one has no defaults."""
+    draft = _with_wrapped_task(draft, registry).copy()
+    if not with_defaults:
+        _migrate(draft, registry)
+        return draft, _task(draft, registry)
+    own = {TUNING: draft.data.pop(TUNING, {})}, draft.origin(TUNING)
+    names = [n for n in (DEFAULTS, str(draft.name_of("task"))) if n in registry.offers("preset")]
+    presets = [_preset(name, registry) for name in names]
+    task = _task(untuned := draft.over(_merged(presets)), registry)
+    if task.preferred_preset and leaves_methods_open(draft):
+        presets.append((registry.preset(task.preferred_preset)[0], CHOSEN))
+
+    defaults, named = _merged(presets), draft.over(_merged(presets[1:]))
+    for kind in METHODS:
+        if name := named.name_of(kind):
+            defaults.merge({kind: {"name": name}}, named.origin(kind, "name"))
+        else:
+            name = suited_name(kind, task, draft.over(defaults), registry)
+            defaults.merge({kind: {"name": name or defaults.name_of(kind)}}, CHOSEN)
+    for preset in [*presets, own]:
+        _tune(defaults, *preset)
+    draft = draft.over(defaults)
+    if draft.data["task"] != untuned.data["task"]:
+        task = _task(draft, registry)
+    fit_options(draft, task, registry)
+    return draft, task
+
+
+def _preset(name: str, registry: Registry) -> Layer:
+    table, folder = registry.preset(name)
+    return table, Origin(f"preset {name}", folder)
+
+
+def _merged(presets: list[Layer]) -> Draft:
+    draft = Draft()
+    for table, origin in presets:
+        draft.merge({key: value for key, value in table.items() if key != TUNING}, origin)
+    return draft
+
+
+def _tune(defaults: Draft, preset: dict[str, Any], origin: Origin) -> None:
+    """Lay a preset's tables for the components that meet over the defaults."""
+    tables = preset.get(TUNING, {})
+    if not isinstance(tables, dict) or not all(isinstance(t, dict) for t in tables.values()):
+        raise InputError(f"{origin.label}: {TUNING}: expected tables such as [{TUNING}.NAME].")
+    controller, optimizer = defaults.name_of("controller"), defaults.name_of("optimizer")
+    for name in (controller, optimizer, f"{controller}+{optimizer}"):
+        tuning = tables.get(str(name), {})
+        if "budget" in tuning:
+            defaults.data.pop("budget", None)
+        defaults.merge(tuning, origin)
+
+
+def _task(draft: Draft, registry: Registry) -> BaseTask:
+    if not (table := validate(Document, draft.data, draft, ()).task):
+        raise InputError(
+            f"Name a task, a preset or a config file. {suggest('', registry.offers('task'))}"
+        )
+    return component("task", table, draft, ("task",), registry)
 
 
 def _with_wrapped_task(draft: Draft, registry: Registry) -> Draft:
@@ -35,35 +101,12 @@ def _with_wrapped_task(draft: Draft, registry: Registry) -> Draft:
     return draft
 
 
-def _migrated(draft: Draft, registry: Registry) -> Draft:
-    """Give the newer options of a task of format 1 the values with which it behaves as it did."""
-    offer = registry.offers("task").get(str(draft.name_of("task")))
-    is_stored = draft.origin("task", "name") == draft.origin("format")
-    if offer and is_stored and draft.data.get("format") == 1:
-        draft = draft.copy()
-        draft.data["task"] = offer.value.earlier_defaults | draft.data["task"]
-    return draft
-
-
-def _defaults(draft: Draft, registry: Registry) -> Draft:
-    """Collect the defaults of all runs, of the task, and of the components that meet in it."""
-    names = [
-        n
-        for n in (DEFAULTS, draft.name_of("task"))
-        if isinstance(n, str) and n in registry.offers("preset")
-    ]
-    presets = [(*registry.preset(name), f"preset {name}") for name in names]
-    defaults = Draft()
-    for table, folder, label in presets:
-        defaults.merge({k: v for k, v in table.items() if k != TUNING}, Origin(label, folder))
-    chosen = {
-        kind: draft.name_of(kind) or defaults.name_of(kind) for kind in ("controller", "optimizer")
-    }
-    defaults.merge({kind: {"name": name} for kind, name in chosen.items()}, Origin("config"))
-    for table, folder, label in presets:
-        for name in chosen.values():
-            tuning = table.get(TUNING, {}).get(str(name), {})
-            if "budget" in tuning:
-                defaults.data.pop("budget", None)
-            defaults.merge(tuning, Origin(label, folder))
-    return defaults
+def _migrate(draft: Draft, registry: Registry) -> None:
+    """Give options that are newer than a stored run the values with which it behaves as it did."""
+    for key in (("task",), ("controller",), ("controller", "head"), ("optimizer",)):
+        table: Any = draft.data
+        for part in key:
+            table = table.get(part) if isinstance(table, dict) else None
+        offer = isinstance(table, dict) and registry.offers(key[-1]).get(str(table.get("name")))
+        if offer and draft.origin(*key, "name") == draft.origin("format"):
+            table |= offer.value.earlier_defaults | table

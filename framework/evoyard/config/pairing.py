@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from evoyard.config.draft import Draft
+from evoyard.config.fitting import CHOSEN
 from evoyard.config.schema import Phase
 from evoyard.config.validation import component
 from evoyard.contracts.component import Component
@@ -38,7 +39,10 @@ def choose_head(
     if not isinstance(named, dict):
         raise draft.refusal(key, f"expected the name of a head, or a table, not {named!r}.")
     if isinstance(optimizer, Learner):
-        usual = optimizer.head
+        usual, suited = optimizer.head, optimizer.head_for(task)
+        if suited != usual["name"] and "name" not in named and _takes(suited, named, registry):
+            usual = {"name": suited}
+            draft.merge({"controller.head": usual}, CHOSEN)
     else:
         heads = registry.offers("head").items()
         usual = {
@@ -48,12 +52,23 @@ def choose_head(
         usual = {}
     for option in set(named) & set(usual) - {"name"}:
         raise draft.refusal((*key, option), f"'{optimizer.name}' sets it. Use optimizer.{option}.")
-    head: Head = component("head", usual | named, draft, key, registry)
+    table = usual | named
+    if offer := registry.offers("head").get(str(table.get("name"))):
+        table = offer.value.defaults_for(task, table, isinstance(optimizer, Learner)) | table
+    head: Head = component("head", table, draft, key, registry)
     return head
 
 
-def check_pairing(phase: Phase, controller: Controller | None) -> None:
-    """Refuse components that make no sense together, and sizes past the limits."""
+def _takes(head: str, options: dict[str, Any], registry: Registry) -> bool:
+    offer = registry.offers("head").get(head)
+    return not offer or options.keys() <= {"name", *offer.value.model_fields}
+
+
+def check_pairing(phase: Phase, controller: Controller | None) -> int:
+    """Refuse components that make no sense together, and sizes past the limits.
+
+    Return the most parameters that a policy can have.
+    """
     task, optimizer, head = phase.task, phase.optimizer, phase.head
     if not (isinstance(task, EpisodicTask) and controller and head):
         if isinstance(optimizer, Learner):
@@ -64,7 +79,7 @@ def check_pairing(phase: Phase, controller: Controller | None) -> None:
         if isinstance(task, Objective) and isinstance(optimizer, Search):
             with blaming(task.label):
                 search_space(optimizer, task.domain)
-        return
+        return 0
     with blaming(task.label):
         inputs = task.observations.inputs()
         spec = PolicySpec(
@@ -100,6 +115,7 @@ def check_pairing(phase: Phase, controller: Controller | None) -> None:
                 raise ValueError(
                     "it needs a `gradient`. Define one, or name a search as the optimizer"
                 )
+    return spec.capacity
 
 
 def search_space(search: Search, domain: Box, spread: float = 1.0) -> SearchSpace:

@@ -2,15 +2,17 @@
 
 from typing import Any
 
+from evoyard.config.budgets import usual_budget
 from evoyard.config.defaults import completed
-from evoyard.config.draft import Draft
+from evoyard.config.draft import Draft, flatten
+from evoyard.config.fitting import CHOSEN, suit_search
 from evoyard.config.pairing import check_pairing, choose_head
 from evoyard.config.schedule import scheduled_phases
 from evoyard.config.schema import Budget, Config, Document, EvaluationOptions, Phase
 from evoyard.config.validation import component, validate
 from evoyard.contracts.component import Component
-from evoyard.contracts.task import Objective
-from evoyard.errors import InputError, suggest
+from evoyard.contracts.optimizer import Search
+from evoyard.contracts.task import EpisodicTask
 from evoyard.registry import Registry
 from evoyard.versions import FORMAT
 
@@ -20,29 +22,31 @@ def resolve(draft: Draft, with_defaults: bool = True) -> Config:
     if isinstance(stored := draft.data.get("format"), int) and stored > FORMAT:
         raise draft.refusal(("format",), f"{stored} is newer than this Evoyard reads. Upgrade it.")
     registry = Registry([*draft.data.get("plugins", ()), *_reporter_classes(draft)])
-    draft = completed(draft, registry, with_defaults)
+    draft, task = completed(draft, registry, with_defaults)
     document = validate(Document, draft.data, draft, ())
-    if not document.task:
-        raise InputError(
-            f"Name a task, a preset or a config file. {suggest('', registry.offers('task'))}"
-        )
-
-    task = component("task", document.task, draft, ("task",), registry)
     optimizer = component("optimizer", document.optimizer, draft, ("optimizer",), registry)
     controller = None
-    if not isinstance(task, Objective):
+    if isinstance(task, EpisodicTask):
         table = {key: value for key, value in document.controller.items() if key != "head"}
         controller = component("controller", table, draft, ("controller",), registry)
+        if with_defaults and isinstance(optimizer, Search):
+            suit_search(draft, task, controller, registry)
+            optimizer = component(
+                "optimizer", draft.data["optimizer"], draft, ("optimizer",), registry
+            )
 
-    usual = task.usual_evaluation | optimizer.usual_evaluation
-    evaluation = validate(EvaluationOptions, usual | document.evaluation, draft, ("evaluation",))
-    budget = validate(Budget, document.budget, draft, ("budget",))
-    if not budget.limits():
-        budget = Budget(iterations=optimizer.usual_iterations)
-
+    evaluation = validate(EvaluationOptions, document.evaluation, draft, ("evaluation",))
     head = choose_head(task, optimizer, draft, registry)
     final = Phase(None, {}, task, optimizer, head, evaluation.episodes)
-    check_pairing(final, controller)
+    parameters = check_pairing(final, controller)
+    budget = validate(Budget, document.budget, draft, ("budget",))
+    if not budget.limits().keys() - {"solved"}:
+        budget = usual_budget(final, parameters, budget.solved or "solved" not in document.budget)
+    chosen = {
+        key: value
+        for key, value in flatten(draft.data)
+        if controller and draft.origins.get(tuple(key.split("."))) == CHOSEN
+    }
     return Config(
         document.seed,
         controller,
@@ -52,6 +56,7 @@ def resolve(draft: Draft, with_defaults: bool = True) -> Config:
         tuple(_reporter(entry, draft, registry) for entry in document.reporters),
         tuple(document.plugins),
         registry,
+        chosen,
     )
 
 

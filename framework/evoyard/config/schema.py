@@ -1,7 +1,7 @@
 """A complete, validated config."""
 
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Annotated, Any, Final, Literal, cast
 
 from pydantic import Field
 
@@ -17,13 +17,25 @@ COMPONENTS = ("task", "controller", "optimizer")
 MOST_EPISODES = 10_000_000
 
 
-class EvaluationOptions(Options):
-    """How policies are scored."""
+AUTO: Final = "auto"
+Count = Annotated[int, Field(ge=1, le=MOST_EPISODES)]
 
-    episodes: int = option(32, "Per candidate and iteration of a search.", ge=1, le=MOST_EPISODES)
-    validation_episodes: int = option(500, "To choose the policy on.", ge=1, le=MOST_EPISODES)
-    validate_every: int = option(5, "Iterations between validations.", ge=1)
-    test_episodes: int = option(10_000, "For the reported score.", ge=2, le=MOST_EPISODES)
+
+class EvaluationOptions(Options):
+    """How policies are scored. With "auto", what has no randomness plays one episode."""
+
+    episodes: Count | Literal["auto"] = option(
+        AUTO, "Per candidate and iteration of a search. Auto is as few as still rank them."
+    )
+    validation_episodes: Count | Literal["auto"] = option(
+        AUTO, "To choose the policy on. Auto grows with the episodes of training."
+    )
+    validate_every: Annotated[int, Field(ge=1)] | Literal["auto"] = option(
+        AUTO, "Iterations between validations. Auto spends a tenth of training's steps."
+    )
+    test_episodes: Annotated[int, Field(ge=2, le=MOST_EPISODES)] | Literal["auto"] = option(
+        AUTO, "For the reported score. Auto is 10,000, or from 100 for a Python task."
+    )
 
 
 class Budget(Options):
@@ -34,10 +46,13 @@ class Budget(Options):
     steps: int | None = option(None, "Agents' actions in training. Never exceeded.", ge=1)
     seconds: float | None = option(None, "Without compiling. Checked between iterations.", gt=0)
     target: float | None = option(None, "A validation score to stop at.")
+    solved: bool = option(
+        False, "Stop once the task is solved, and otherwise say if the score was still rising."
+    )
 
     def limits(self) -> dict[str, float]:
         """Return the limits that are set."""
-        return self.model_dump(exclude_none=True)
+        return self.model_dump(exclude_defaults=True)
 
 
 class Document(Options):
@@ -65,7 +80,7 @@ class Phase:
     task: BaseTask
     optimizer: Optimizer
     head: Head | None
-    episodes: int
+    episodes: int | Literal["auto"]
 
 
 @dataclass(frozen=True)
@@ -80,6 +95,8 @@ class Config:
     reporters: tuple[Reporter, ...]
     plugins: tuple[Any, ...]
     registry: Registry
+    chosen: dict[str, Any]
+    """The settings that were fitted to the task, by their dotted keys."""
 
     @property
     def task(self) -> BaseTask:

@@ -64,6 +64,8 @@ class Component(Options):
     name: ClassVar[str]
     requires: ClassVar[tuple[str, ...]] = ()
     """Optional packages that it imports, which a cluster's workers must have too."""
+    earlier_defaults: ClassVar[dict[str, Any]] = {}
+    """The values that newer options have in runs that were stored before those options existed."""
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise AttributeError(

@@ -6,13 +6,15 @@ from functools import cached_property
 from typing import Any, ClassVar, Literal, Self
 
 from evoyard.arrays import Array
-from evoyard.contracts.component import Component, option
+from evoyard.contracts.component import option
+from evoyard.contracts.method import Method
 from evoyard.contracts.storage import Arrays
+from evoyard.contracts.task import EpisodicTask
 from evoyard.kit.randomness import Random
 from evoyard.spaces import Box, Discrete, Inputs
 
 
-class Controller(Component):
+class Controller(Method):
     """A function from an observation and its own memory to outputs, written for one episode.
 
     `net` has the arrays that `arrays` names as its attributes.
@@ -27,6 +29,19 @@ class Controller(Component):
     scaling: Literal["auto", "none", "bounds", "standard"] = option(
         "auto", "How observations are scaled. The choice is saved with the policy."
     )
+    scaling_follows: bool = option(
+        True, "Keep standardizing by what the policies meet, and not by the warm-up alone."
+    )
+    earlier_defaults = {"scaling_follows": False}
+
+    @classmethod
+    def is_default_for(cls, task: EpisodicTask, learns: bool) -> bool:
+        """Say whether it should serve a task for which nothing names or sets up another."""
+        return False
+
+    def spread_for(self, inputs: Inputs) -> float:
+        """Return `spread`, unless that depends on the inputs."""
+        return self.spread
 
     @property
     def is_chain(self) -> bool:
@@ -72,7 +87,7 @@ class Output:
     valid: tuple[float, float] = (-math.inf, math.inf)
 
 
-class Head(Component):
+class Head(Method):
     """The last step of a policy, from a controller's outputs to an action."""
 
     kind = "head"
@@ -86,6 +101,16 @@ class Head(Component):
     def is_default_for(cls, actions: Box | Discrete) -> bool:
         """Say whether this head serves such actions when nothing names another."""
         return False
+
+    @classmethod
+    def helps_search(cls, task: EpisodicTask, has_memory: bool) -> dict[str, Any] | None:
+        """Return its options, if it serves a search better than the default for the actions."""
+        return None
+
+    def variants(self) -> list[Self]:
+        """List the heads with which a policy is validated. The best is saved, or the last of
+        equals."""
+        return [self]
 
     def for_training(self) -> Self:
         """Return the head for training episodes, if it explores more there than in a test."""

@@ -11,9 +11,11 @@ from pydantic import AfterValidator
 
 from evoyard.arrays import Array
 from evoyard.bounds import Bounds
-from evoyard.contracts.component import Component, option
+from evoyard.contracts.component import option
 from evoyard.contracts.controller import Head
+from evoyard.contracts.method import Method
 from evoyard.contracts.storage import Arrays
+from evoyard.contracts.task import EpisodicTask
 
 MOST_CANDIDATES = 100_000
 MOST_GENES = 200_000_000
@@ -101,14 +103,15 @@ class State(SimpleNamespace):
     """
 
 
-class Optimizer(Component):
+class Optimizer(Method):
     """Something that improves a policy."""
 
     kind = "optimizer"
-    usual_iterations: ClassVar[int] = 100
-    """The budget of a config that sets none."""
-    usual_evaluation: ClassVar[dict[str, int]] = {}
-    """Its own defaults for a config's `[evaluation]`."""
+
+    @classmethod
+    def is_default_for(cls, task: EpisodicTask) -> bool:
+        """Say whether it should train a task for which nothing names or sets up another."""
+        return False
 
 
 class Search(Optimizer):
@@ -165,7 +168,6 @@ class Search(Optimizer):
 class Learner(Optimizer):
     """Updates each agent's own weights after each of its steps, in compiled code."""
 
-    usual_iterations, usual_evaluation = 2000, {"validate_every": 100}
     looks_ahead: ClassVar[bool] = False
     """Whether `update` waits until the next action has been chosen."""
 
@@ -173,6 +175,10 @@ class Learner(Optimizer):
     def head(self) -> dict[str, Any]:
         """The name of the head that this learner needs, and any options that it sets on it."""
         raise self.missing("head")
+
+    def head_for(self, task: EpisodicTask) -> str:
+        """Name the head that suits a task, for a config that does not name or set up its `head`."""
+        return str(self.head["name"])
 
     def check(self, head: Head) -> None:
         """Raise ValueError, with what would work, if the head that the user named is no use."""

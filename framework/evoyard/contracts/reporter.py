@@ -27,6 +27,10 @@ class RunInfo(Protocol):
     def history(self) -> Sequence[Record]:
         """The rows so far, with those from before a resume."""
 
+    @property
+    def validation_score(self) -> float | None:
+        """That of the best policy so far."""
+
     def best_policy(self) -> "Policy | None":
         """Return the best policy so far."""
 

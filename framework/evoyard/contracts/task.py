@@ -31,10 +31,8 @@ class BaseTask(Component):
     kind = "task"
     metrics: ClassVar[tuple[str, ...]] = ()
     """The names of what is measured in each episode, beside `return`, `steps` and `rounds`."""
-    earlier_defaults: ClassVar[dict[str, Any]] = {}
-    """The values that newer options have in runs that were stored before those options existed."""
-    usual_evaluation: ClassVar[dict[str, int]] = {}
-    """Its own defaults for a config's `[evaluation]`."""
+    is_costly: ClassVar[bool] = False
+    """Whether a step takes microseconds or more, as in Python, and not nanoseconds."""
 
     @classmethod
     def table_for(cls, value: Any) -> dict[str, Any] | None:
@@ -45,6 +43,12 @@ class BaseTask(Component):
     @property
     def solved(self) -> float | None:
         """The score from which the task counts as solved."""
+        return None
+
+    @property
+    def preferred_preset(self) -> str | None:
+        """A preset whose controller and optimizer suit it, with these options, better than those
+        of the preset with its name. They serve a config that says nothing of either."""
         return None
 
     @property
@@ -103,6 +107,11 @@ class BaseTask(Component):
         """Return what to add to the history, from the mean metrics of an iteration's best."""
         return {name: metrics[name] for name in self.metrics if name not in USUAL}
 
+    def baselines(self, metrics: Mapping[str, float]) -> Mapping[str, float]:
+        """Return the scores that a result should beat, from its test's mean metrics. Each is named
+        for what gets it, such as "always buying"."""
+        return {}
+
     def closing_figures(self, policy: "Policy") -> dict[str, float | str]:
         """Return anything more that a run should end by showing, by name."""
         return {}
@@ -130,6 +139,11 @@ class EpisodicTask(BaseTask):
     def agent_count(self) -> int:
         """How many agents there are."""
         return 1
+
+    @property
+    def scores_return(self) -> bool:
+        """Whether the score is known to be the sum of the rewards, which learners maximize."""
+        return not self.implements("score")
 
     @cached_property
     def policy_units(self) -> Units | None:
@@ -195,7 +209,7 @@ class Task(EpisodicTask):
 class Guarded(BaseTask):
     """A task that runs users' Python, which may crash or hang, in worker processes."""
 
-    usual_evaluation = {"episodes": 4, "validation_episodes": 20, "test_episodes": 100}
+    is_costly = True
 
     timeout: float = option(300.0, "Seconds after which one call counts as hung.", gt=0)
     isolate: bool = option(True, "Run in worker processes. Turn off to use a debugger.")

@@ -11,6 +11,7 @@ from evoyard import heartbeat
 from evoyard.arrays import Array
 from evoyard.contracts.task import BaseTask
 from evoyard.errors import PluginError, blaming
+from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import PolicySpec
 from evoyard.records.evaluation import Episodes, Evaluation, Lineup, Population
 
@@ -27,6 +28,7 @@ class Tile(NamedTuple):
     whole: tuple[int, int]
     """How many matches and episodes it is a part of. That decides how lanes are arranged, so that
     no result depends on how the work was divided."""
+    scaling: Scaling | None = None
 
 
 class Engine(ABC):
@@ -52,7 +54,7 @@ class Engine(ABC):
             for top in range(0, matches, height):
                 rows = slice(top, top + height)
                 players = self._players(population, lineup, rows)
-                metrics = self.play(Tile(*players, some, (matches, count)))
+                metrics = self.play(Tile(*players, some, (matches, count), population.scaling))
                 scores = score_episodes(task, metrics)
                 totals = np.zeros((1 + len(metrics), matches)) if totals is None else totals
                 with np.errstate(all="ignore"):

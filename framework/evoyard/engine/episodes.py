@@ -7,12 +7,14 @@ from evoyard import stopwatch
 from evoyard.arrays import Array
 from evoyard.contracts.optimizer import Learner
 from evoyard.contracts.task import EpisodicTask, PythonTask
-from evoyard.engine import warm_up
+from evoyard.engine import randomness, warm_up
 from evoyard.engine.base import Engine, Tile
 from evoyard.engine.kinds import batch_type
 from evoyard.engine.learning import LearnerState, Learning
 from evoyard.engine.rollouts import RolloutPool, RolloutWorker, lanes_across
-from evoyard.policy.spec import PolicySpec
+from evoyard.engine.warm_up import Watcher
+from evoyard.policy.scaling import Scaling
+from evoyard.policy.spec import Parameters, PolicySpec
 from evoyard.records.evaluation import Episodes, Population
 
 TILE_JOBS = 2**18
@@ -31,6 +33,7 @@ class EpisodeEngine(Engine):
         self._executor = ThreadPoolExecutor(max(1, threads - 1), "evoyard")
         self._pools: dict[tuple[str, int, int], RolloutPool] = {}
         self._learning: tuple[Learner, Learning] | None = None
+        self._watcher: Watcher | None = None
 
     def tile_shape(self, population: Population, episodes: Episodes) -> tuple[int, int]:
         """Fit so many jobs, and so many words of first states."""
@@ -50,10 +53,17 @@ class EpisodeEngine(Engine):
             if (key := ("" if is_usual else purpose, len(tile.kept), across)) not in self._pools:
                 worker = partial(RolloutWorker, task, spec, len(tile.kept), across, training)
                 self._pools[key] = RolloutPool(worker, self.threads, self._executor)
-            return self._pools[key].play(tile.genomes, tile.kept, task.fit_seeds(seeds, purpose))
+            scaling, seeds = tile.scaling or spec.scaling, task.fit_seeds(seeds, purpose)
+            return self._pools[key].play(tile.genomes, tile.kept, scaling, seeds)
 
     def learn(
-        self, learner: Learner, state: LearnerState, seeds: Array, steps_before: int, seconds: float
+        self,
+        learner: Learner,
+        state: LearnerState,
+        scaling: Scaling,
+        seeds: Array,
+        steps_before: int,
+        seconds: float,
     ) -> tuple[LearnerState, dict[str, Array], Array]:
         """Let a learner play episodes. See `Learning.learn`."""
         with self._guarded():
@@ -61,25 +71,39 @@ class EpisodeEngine(Engine):
                 with stopwatch.paused():
                     self._learning = learner, Learning(*self._parts("training"), learner)
             seeds = self.task.fit_seeds(seeds, "training")
-            return self._learning[1].learn(state, seeds, steps_before, seconds)
+            return self._learning[1].learn(state, scaling, seeds, steps_before, seconds)
 
     def sample(self, seed: int, seconds: float) -> Array:
         """See `warm_up.sample_observations`."""
         with self._guarded():
             return warm_up.sample_observations(self.task.purposed["training"], seed, seconds)
 
+    def watch(self, parameters: Parameters, scaling: Scaling, seeds: Array) -> Array:
+        """See `Watcher.watch`."""
+        with self._guarded():
+            if self._watcher is None:
+                with stopwatch.paused():
+                    self._watcher = Watcher(*self._parts("training"), len(parameters.weights))
+            return self._watcher.watch(parameters, scaling, seeds)
+
+    def varies(self, purpose: str, seed: int, seconds: float) -> bool:
+        """See `randomness.varies`."""
+        with self._guarded():
+            return randomness.varies(self.task.purposed[purpose], seed, seconds)
+
     def repeats(self, seed: int, seconds: float) -> bool:
-        """See `warm_up.repeats`."""
+        """See `randomness.repeats`."""
         task = self.task.purposed["training"]
         assert isinstance(task, PythonTask)
         with self._guarded():
-            return warm_up.repeats(task, seed, seconds)
+            return randomness.repeats(task, seed, seconds)
 
     def close(self) -> None:
         """Stop the threads, and close any environments."""
         self._executor.shutdown()
         batches = [worker.batch for pool in self._pools.values() for worker in pool.workers]
-        for batch in batches + ([self._learning[1].batch] if self._learning else []):
+        others = self._learning and self._learning[1], self._watcher
+        for batch in batches + [other.batch for other in others if other]:
             batch.close()
 
     def _parts(self, purpose: str) -> tuple[EpisodicTask, PolicySpec]:

@@ -20,6 +20,7 @@ from evoyard.errors import EvoyardError
 from evoyard.jit import bind
 from evoyard.jit.lanes import columns
 from evoyard.policy.batch import Scaler
+from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import KEPT, MEMORY, SCRATCH, Parameters, PolicySpec, Stores
 
 BATCH = 128
@@ -77,12 +78,13 @@ class Learning:
         self._learn = bind(learning_loop.learn, self._view, self._buffers)
 
     def learn(
-        self, state: LearnerState, seeds: Array, steps_before: int, seconds: float
+        self, state: LearnerState, scaling: Scaling, seeds: Array, steps_before: int, seconds: float
     ) -> tuple[LearnerState, dict[str, Array], Array]:
         """Play episodes. Return what was learnt, their metrics, and the parameters after each.
 
         After so many `seconds`, the episode that is under way is the last.
         """
+        self._buffers.scaler.take(scaling)
         deadline = time.perf_counter() + seconds
         return self.batch.repeatably(lambda _: self._play(state, seeds, steps_before, deadline))
 

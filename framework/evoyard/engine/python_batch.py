@@ -90,6 +90,8 @@ class PythonBatch(EnvironmentBatch):
         overlap. That is slower, so it starts only once they are seen to, and the work is redone.
         """
         if not self._draws_elsewhere:
+            for slot in self._slots:
+                slot.note_spaces()
             result, touched = generators.watch(lambda: play(False))
             self._draws_elsewhere = touched or any(slot.has_sampled() for slot in self._slots)
             if not self._draws_elsewhere:

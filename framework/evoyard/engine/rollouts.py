@@ -17,6 +17,7 @@ from evoyard.engine.kinds import batch_type
 from evoyard.jit import Kernel, bind, stopping_at
 from evoyard.jit.lanes import GRAIN, LANES, columns
 from evoyard.policy.batch import PolicyBatch
+from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import PolicySpec
 
 SLICE_SECONDS = 0.05  # Compiled code returns to Python this often, to notice Ctrl-C.
@@ -85,13 +86,16 @@ class RolloutWorker:
         self._pacer = Pacer()
         self._jobs: driver.Jobs | None = None
 
-    def attach(self, jobs: driver.Jobs, kept: Array, episodes: int, one_at_a_time: bool) -> None:
+    def attach(
+        self, jobs: driver.Jobs, kept: Array, scaling: Scaling, episodes: int, one_at_a_time: bool
+    ) -> None:
         """Get ready for a new set of jobs."""
         if one_at_a_time and self.block.lanes > 1:
             self.block, self._jobs = self.block._replace(lanes=1), None
         if jobs is not self._jobs:
             self._jobs, self._drive = jobs, bind(driver.drive, self.block, jobs, flexible=True)
         self.policies.network.kept[...] = kept
+        self.policies.network.scaler.take(scaling)
         self.block.cursor[:] = 0, 0, 0, -1, episodes
 
     def work(self, spans: Iterator[tuple[int, int]], genes: int, stop: threading.Event) -> None:
@@ -122,12 +126,12 @@ class RolloutPool:
         self._jobs = driver.Jobs(*[np.zeros((0, 0), np.float32)] * 3)
         self._seconds_per_job = 1e-6
 
-    def play(self, genomes: Array, kept: Array, seeds: Array) -> dict[str, Array]:
+    def play(self, genomes: Array, kept: Array, scaling: Scaling, seeds: Array) -> dict[str, Array]:
         """Return each metric, with a row for each genome and a column for each episode."""
-        return self.workers[0].batch.repeatably(partial(self._play, genomes, kept, seeds))
+        return self.workers[0].batch.repeatably(partial(self._play, genomes, kept, scaling, seeds))
 
     def _play(
-        self, genomes: Array, kept: Array, seeds: Array, one_at_a_time: bool
+        self, genomes: Array, kept: Array, scaling: Scaling, seeds: Array, one_at_a_time: bool
     ) -> dict[str, Array]:
         batch = self.workers[0].batch
         count, genes = genomes.shape
@@ -144,7 +148,7 @@ class RolloutPool:
         with stopwatch.paused():
             self.workers += [self._make_worker() for _ in range(threads - len(self.workers))]
             for worker in self.workers[:threads]:
-                worker.attach(jobs, kept, len(seeds), one_at_a_time)
+                worker.attach(jobs, kept, scaling, len(seeds), one_at_a_time)
         began = time.perf_counter()
         self._share(self.workers[:threads], iter(_spans(count, len(seeds), threads)), genes)
         self._seconds_per_job = (time.perf_counter() - began) * threads / total

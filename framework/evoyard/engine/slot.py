@@ -45,8 +45,12 @@ class Slot:
         if is_first:
             self._check_observation()
 
+    def note_spaces(self) -> None:
+        """Forget earlier draws. Spaces that a class shares are also seeded by other batches."""
+        self._draws = self._space_states()
+
     def has_sampled(self) -> bool:
-        """Say whether it has ever drawn from one of its spaces."""
+        """Say whether it has drawn from one of its spaces since they were last noted."""
         return self._space_states() != self._draws
 
     def close(self) -> None:

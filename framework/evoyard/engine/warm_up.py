@@ -1,21 +1,23 @@
-"""Acts at random before training: to see what observations are like, and whether they repeat."""
+"""Samples what observations are like: under random actions, or under a policy."""
 
 import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from typing import Any
 
 import numpy as np
 
-from evoyard import generators, heartbeat, stopwatch
+from evoyard import generators, stopwatch
 from evoyard.arrays import Array
-from evoyard.contracts.task import EpisodicTask, PythonTask
-from evoyard.engine.batch import STATUS, random_actions
+from evoyard.contracts.task import EpisodicTask
+from evoyard.engine.batch import STATUS, EnvironmentBatch, random_actions
 from evoyard.engine.kinds import batch_type
-from evoyard.engine.slot import Slot, as_number
 from evoyard.jit.lanes import LANES
+from evoyard.policy.batch import PolicyBatch
+from evoyard.policy.scaling import Scaling
+from evoyard.policy.spec import Parameters, PolicySpec
 from evoyard.seeds import Purpose, Seeds
 
-WARM_UP_ROUNDS, COMPARED_STEPS = 200, 30
+WARM_UP_ROUNDS = 200
 
 
 def sample_observations(task: EpisodicTask, seed: int, seconds: float) -> Array:
@@ -25,45 +27,61 @@ def sample_observations(task: EpisodicTask, seed: int, seconds: float) -> Array:
     with stopwatch.paused():
         batch = batch_type(task)(task, LANES)
     lanes = 32 if batch.is_compiled else min(8, batch.usable_lanes)
-    waiting, deadline = np.arange(lanes), time.perf_counter() + seconds
-    with closing(batch), generators.borrowed():
+    deadline = time.perf_counter() + seconds
+
+    def act(agent: int) -> None:
+        seen.append(batch.observations(lanes, agent))
+        batch.action[:, :lanes] = random_actions(actions, rng, lanes).T
+
+    def fresh() -> Iterator[Array]:
         for turn in range(WARM_UP_ROUNDS):
-            if len(waiting):
-                fresh = seeds.episodes(Purpose.WARM_UP, len(waiting), turn)
-                batch.begin(waiting, task.fit_seeds(fresh, "warm_up"))
-            for agent in range(batch.agents):
-                seen.append(batch.observations(lanes, agent))
-                batch.action[:, :lanes] = random_actions(actions, rng, lanes).T
-                batch.step(lanes, agent)
-            waiting = np.flatnonzero(batch.counters[STATUS, :lanes] < 0)
-            if turn and time.perf_counter() > deadline:
-                break
+            if turn > 1 and time.perf_counter() > deadline:
+                return
+            yield seeds.episodes(Purpose.WARM_UP, lanes, turn)
+
+    with closing(batch):
+        _play(batch, lanes, fresh(), act)
     return np.concatenate(seen)
 
 
-def repeats(task: PythonTask, seed: int, seconds: float) -> bool:
-    """Say whether a seed starts the same episode in a new environment and in a used one."""
-    first, other = task.fit_seeds(Seeds(seed).episodes(Purpose.WARM_UP, 2), "warm_up").tolist()
+class Watcher:
+    """Plays policies as in training, to see what they meet."""
+
+    def __init__(self, task: EpisodicTask, spec: PolicySpec, rows: int) -> None:
+        self.batch = batch_type(task)(task, LANES, spec.carried_rows, early=spec.scaling.early)
+        self._policies = PolicyBatch(spec, self.batch, rows, training=True)
+        self._kernels = self._policies.forward, self._policies.choose
+
+    def watch(self, parameters: Parameters, scaling: Scaling, seeds: Array) -> Array:
+        """Return unscaled observations, one in each row.
+
+        The seeds have a column for each lane, and a row for each round, in case episodes end.
+        """
+        batch, policies, lanes, seen = self.batch, self._policies, seeds.shape[1], []
+        policies.take(parameters)
+        policies.network.scaler.take(scaling)
+
+        def act(agent: int) -> None:
+            batch.observe(lanes, agent)
+            seen.append(batch.observation[:, :lanes].T.copy())
+            for kernel in self._kernels:
+                kernel(lanes, agent)
+
+        batch.carried[...] = 0
+        _play(batch, lanes, seeds, act)
+        return np.concatenate(seen)
+
+
+def _play(
+    batch: EnvironmentBatch, lanes: int, seeds: Iterable[Array], act: Callable[[int], None]
+) -> None:
+    """Play a round for each row of seeds, which start new episodes on lanes that need them."""
+    waiting = np.arange(lanes)
     with generators.borrowed():
-        with closing(Slot(task)) as slot:
-            new = _trace(task, slot, first, seconds / 3)
-        with closing(Slot(task)) as slot:
-            _trace(task, slot, other, seconds / 3)
-            used = _trace(task, slot, first, seconds / 3)
-    return all(np.array_equal(a, b, equal_nan=True) for a, b in zip(new, used, strict=False))
-
-
-def _trace(task: PythonTask, slot: Slot, seed: int, seconds: float) -> list[Any]:
-    """Return the first observations and rewards of an episode."""
-    rng, deadline = np.random.default_rng(seed), time.perf_counter() + seconds
-    choices = random_actions(task.actions.flat(), rng, min(COMPARED_STEPS, task.step_limit))
-    slot.reset(seed)
-    trace = [np.array(task.observations.flatten(slot.observation), float)]
-    for choice in choices:
-        heartbeat.beats += 1
-        observation, reward, done, truncated, _ = slot.step(task.actions.decode(choice))
-        trace.append(np.array([as_number(reward), bool(done), bool(truncated)]))
-        if done or truncated or time.perf_counter() > deadline:
-            break
-        trace.append(np.array(task.observations.flatten(observation), float))
-    return trace
+        for fresh in seeds:
+            if len(waiting):
+                batch.begin(waiting, batch.task.fit_seeds(fresh[: len(waiting)], "warm_up"))
+            for agent in range(batch.agents):
+                act(agent)
+                batch.step(lanes, agent)
+            waiting = np.flatnonzero(batch.counters[STATUS, :lanes] < 0)

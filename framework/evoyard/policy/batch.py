@@ -7,10 +7,12 @@ import numpy as np
 
 from evoyard.arrays import Array
 from evoyard.contracts.controller import Controller, Head
+from evoyard.errors import blaming
 from evoyard.jit import Kernel, bind, machine
 from evoyard.jit.lanes import at, columns, each_lane, each_pack, read_only
 from evoyard.jit.layouts import Plan, carve
 from evoyard.kit.randomness import Random
+from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import KEPT, MEMORY, Parameters, PolicySpec
 from evoyard.spaces import Box, Discrete
 
@@ -28,7 +30,11 @@ class Scaler(NamedTuple):
     @classmethod
     def of(cls, spec: PolicySpec) -> "Scaler":
         """Return a policy's scaler."""
-        return cls(spec.scaling.is_needed, spec.scaling.shift, spec.scaling.gain)
+        return cls(spec.scaling.is_needed, spec.scaling.shift.copy(), spec.scaling.gain.copy())
+
+    def take(self, scaling: Scaling) -> None:
+        """Go on with another scaling."""
+        self.shift[:], self.gain[:] = scaling.shift, scaling.gain
 
     def rescale(self, observation: Array) -> None:
         """Scale in place."""
@@ -187,6 +193,15 @@ def _grow(network: Network, lane: int, agent: int) -> int:
     observation = at(network.observation, lane)
     network.scaler.rescale(observation)
     return network.controller.grow(network.named(lane, agent, grows=True), observation)
+
+
+def draws(spec: PolicySpec, training: bool) -> bool:
+    """Say whether a policy's head takes random numbers."""
+    words, head = np.zeros(2, np.int32), spec.fitted_head(training)
+    with blaming(head.label), np.errstate(all="ignore"):
+        for outputs in np.random.default_rng(0).normal(size=(4, len(spec.outputs))):
+            head.choose(outputs, Random(words), action_columns(spec.actions.flat(), 1)[:, 0])
+    return bool(words.any())
 
 
 def action_columns(actions: Box | Discrete, lanes: int) -> Array:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evoyard.arrays import Array
+from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import Parameters
 
 Lineup = Array | None
@@ -21,13 +22,17 @@ class Population:
 
     genomes: Array
     kept: Array = field(default_factory=lambda: np.zeros((1, 0), np.float32))
+    scaling: Scaling | None = None
+    """What to scale observations by, in place of what the engine started with."""
 
     @classmethod
-    def of(cls, parameters: Parameters) -> tuple["Population", Lineup]:
+    def of(
+        cls, parameters: Parameters, scaling: Scaling | None = None
+    ) -> tuple["Population", Lineup]:
         """Return the one match of a policy, whose agents may each have weights of their own."""
         rows = len(parameters.weights)
         lineup = np.arange(rows)[np.newaxis] if rows > 1 else None
-        return cls(parameters.weights, parameters.kept), lineup
+        return cls(parameters.weights, parameters.kept, scaling), lineup
 
 
 class Episodes(NamedTuple):

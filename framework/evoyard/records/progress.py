@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import Parameters
 from evoyard.versions import FORMAT
 
@@ -15,6 +16,12 @@ class Candidate:
     iteration: int
     train_score: float
     validation_score: float = float("nan")
+    validation_episodes: int = 0
+    """How many episodes that score is from."""
+    variant: int = 0
+    """Which of the head's variants got it."""
+    scaling: Scaling | None = None
+    """The scaling that the parameters were trained with, if that changes during the run."""
 
 
 @dataclass(frozen=True)
@@ -23,15 +30,22 @@ class Progress:
 
     optimizer: dict[str, Any]
     setup: dict[str, Any] = field(default_factory=dict)
-    """What the warm-up decided: the scaling, and the shape of a controller that grows."""
+    """The scaling, and the shape that the warm-up gave to a controller that grows."""
     iteration: int = 0
     evaluations: int = 0
     steps: int = 0
     seconds: float = 0.0
+    episodes: int = 0
+    """Those of training, so far."""
+    validation_steps: int = 0
+    wanted_episodes: float = 0.0
+    """What automatic episodes have arrived at, or 0 before they are first used."""
     contenders: tuple[Candidate, ...] = ()
     """The last iteration's best, while they are not validated yet. With noise, the finalists."""
     champion: Candidate | None = None
     repeatable: bool = True
     """False once the task has been seen to give different results for the same input."""
+    varies: bool = False
+    """True once a task that seemed to have no randomness has shown some."""
     format: int = FORMAT
     """The format that `optimizer` is in: an earlier one if it was just read from an old run."""

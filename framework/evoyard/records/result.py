@@ -54,6 +54,8 @@ class Result(Test):
     """Each CPU and set of versions that the run has used, with its first iteration on them."""
     figures: dict[str, float | str] | None = None
     """Anything more that the task has to show, such as the next value of a series."""
+    cautions: list[str] | None = None
+    """Reasons to doubt that the policy is any good, or as good as it could be."""
 
 
 def as_json(facts: dict[str, Any]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """checkpoint.npz: a run's progress and history, replaced as one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,11 +9,14 @@ import numpy as np
 
 from evoyard.arrays import Array
 from evoyard.history import USUAL, Record, as_records, as_rows
+from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import Parameters
 from evoyard.records.progress import Candidate, Progress
 from evoyard.storage.npz import read_npz, reading, write_npz
 
 COUNTERS = ("iteration", "evaluations", "steps", "seconds")
+LATER_FACTS = ("repeatable", "varies", "episodes", "validation_steps", "wanted_episodes")
+"""Those that checkpoints of format 1 lack."""
 
 
 def write_checkpoint(
@@ -24,16 +28,17 @@ def write_checkpoint(
         candidates["champion"] = progress.champion
     groups = {"optimizer": progress.optimizer, "setup": progress.setup}
     groups |= {name: vars(candidate.parameters) for name, candidate in candidates.items()}
+    groups |= {f"{n}_scaling": c.scaling.arrays() for n, c in candidates.items() if c.scaling}
     arrays = {
         f"{group}.{name}": value for group, held in groups.items() for name, value in held.items()
     }
     names, rows = as_rows(history)
     facts = {
-        **{name: getattr(progress, name) for name in COUNTERS},
+        **{name: getattr(progress, name) for name in COUNTERS + LATER_FACTS},
         "candidates": {
-            n: [c.iteration, c.train_score, c.validation_score] for n, c in candidates.items()
+            n: [c.iteration, c.train_score, c.validation_score, c.validation_episodes, c.variant]
+            for n, c in candidates.items()
         },
-        "repeatable": progress.repeatable,
         "provenance": provenance,
         "columns": names,
     }
@@ -47,10 +52,12 @@ def read_checkpoint(path: Path) -> tuple[Progress, list[Record], dict[str, Any]]
     def group(prefix: str) -> dict[str, Any]:
         return {k.partition(".")[2]: v for k, v in arrays.items() if k.startswith(f"{prefix}.")}
 
+    def candidate(name: str, figures: list[Any]) -> Candidate:
+        found, scaling = Candidate(Parameters(**group(name)), *figures), group(f"{name}_scaling")
+        return replace(found, scaling=Scaling.restore(scaling)) if scaling else found
+
     with reading(path):
-        candidates = {
-            n: Candidate(Parameters(**group(n)), *rest) for n, rest in facts["candidates"].items()
-        }
+        candidates = {name: candidate(name, rest) for name, rest in facts["candidates"].items()}
         champion = candidates.pop("champion", None)
         progress = Progress(
             group("optimizer"),
@@ -58,7 +65,7 @@ def read_checkpoint(path: Path) -> tuple[Progress, list[Record], dict[str, Any]]
             **{name: facts[name] for name in COUNTERS},
             contenders=tuple(candidates.values()),
             champion=champion,
-            repeatable=facts.get("repeatable", True),
+            **{name: facts[name] for name in LATER_FACTS if name in facts},
             format=facts["format"],
         )
         return progress, as_records(_columns(facts, arrays)), facts["provenance"]

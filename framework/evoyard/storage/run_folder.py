@@ -14,7 +14,7 @@ import numpy as np
 
 from evoyard.arrays import Array
 from evoyard.config.draft import Draft, flatten
-from evoyard.config.schema import Config
+from evoyard.config.schema import AUTO, Config
 from evoyard.errors import InputError
 from evoyard.files import read_text, write_atomically
 from evoyard.history import USUAL, Record, as_dicts, as_records, as_rows
@@ -78,6 +78,13 @@ class RunFolder:
         """Return the stored limits."""
         return read_toml(self.path / CONFIG).get("budget", {})
 
+    def standing_scores(self, validations: Array) -> Array:
+        """Return the validation score of the policy that stood saved after each iteration."""
+        if read_toml(self.path / CONFIG).get("evaluation", {}).get("validation_episodes") != AUTO:
+            return np.fmax.accumulate(validations)
+        rows = np.arange(len(validations))
+        return validations[np.maximum.accumulate(np.where(np.isnan(validations), 0, rows))]
+
     def reopen(self, config: Config) -> list[str]:
         """Get ready to continue. Refuse if the run would change; return notes if it would not."""
         self._provenance = now = {"facts": provenance(config)}
@@ -108,16 +115,16 @@ class RunFolder:
     def refuse_passed(self, limits: Mapping[str, float], history: Sequence[Record]) -> None:
         """Refuse a new limit at which the run would have ended already."""
         last, before, stored = history[-1], history[:-1], self.budget()
-        scores = [row.validation_score for row in before if row.validation_score is not None]
+        scores = self.standing_scores(np.array([row.validation_score for row in before], float))
         passed = {
             "iterations": last.iteration > limits.get("iterations", math.inf),
             "evaluations": last.evaluations > limits.get("evaluations", math.inf),
             "steps": last.steps > limits.get("steps", math.inf),
             "seconds": any(row.seconds >= limits.get("seconds", math.inf) for row in before[-1:]),
-            "target": max(scores, default=-math.inf) >= limits.get("target", math.inf),
+            "target": any(scores[-1:] >= limits.get("target", math.inf)),
         }
         for name, limit in limits.items():
-            if passed[name] and limit != stored.get(name):
+            if passed.get(name) and limit != stored.get(name):
                 raise InputError(
                     f"budget.{name}: {self.path} has gone past {limit:,} already, and cannot be "
                     "wound back. For a smaller budget, start afresh."

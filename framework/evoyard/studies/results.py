@@ -20,6 +20,8 @@ class Run:
     result: dict[str, Any]
     history: dict[str, Array]
     folder: Path
+    standing: Array
+    """The validation score of the policy that stood saved after each iteration."""
 
     @classmethod
     def read(cls, folder: Path) -> "Run":
@@ -27,7 +29,13 @@ class Run:
         store = RunFolder(folder)
         result, columns = store.read_summary(), store.read_history()
         with reading(folder / RESULT):
-            return cls(result["seed"], result, columns, folder)
+            return cls(
+                result["seed"],
+                result,
+                columns,
+                folder,
+                store.standing_scores(columns["validation_score"]),
+            )
 
     @property
     def added_columns(self) -> list[str]:
@@ -35,13 +43,12 @@ class Run:
         return [name for name in self.history if name not in USUAL]
 
     def curve(self, column: str) -> Array:
-        """Return a column. For validation, it is the best so far: that of the saved policy."""
-        values = self.history[column]
-        return np.fmax.accumulate(values) if column == "validation_score" else values
+        """Return a column. For validation, it is that of the saved policy."""
+        return self.standing if column == "validation_score" else self.history[column]
 
     def cost_to_reach(self, target: float, unit: str = "steps") -> tuple[float, bool]:
-        """Return the steps until validation first reached a score, or all steps, and which."""
-        reached = np.flatnonzero(self.history["validation_score"] >= target)
+        """Return the steps until validation had a score for good, or all steps, and which."""
+        reached = np.flatnonzero(np.minimum.accumulate(self.standing[::-1])[::-1] >= target)
         if len(reached):
             return float(self.history[unit][reached[0]]), True
         return float(self.history[unit][-1]), self.result["validation_score"] >= target

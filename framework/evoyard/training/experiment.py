@@ -16,9 +16,10 @@ from evoyard.engine.base import Engine
 from evoyard.engine.dry_run import dry_run_controller
 from evoyard.engine.episodes import EpisodeEngine
 from evoyard.engine.functions import FunctionEngine
-from evoyard.policy.batch import PolicyBatch, PolicyBuffers
+from evoyard.policy import Policy
+from evoyard.policy.batch import PolicyBatch, PolicyBuffers, draws
 from evoyard.policy.scaling import Scaling
-from evoyard.policy.spec import Parameters, PolicySpec
+from evoyard.policy.spec import KEPT, Parameters, PolicySpec
 from evoyard.records.evaluation import Episodes
 from evoyard.records.progress import Candidate, Progress
 from evoyard.seeds import Purpose, Seeds
@@ -47,15 +48,36 @@ class Experiment(ABC):
     def __init__(self, config: Config, engines: EnginePool, setup: dict[str, Any]) -> None:
         self.config, self.setup, self._engines = config, setup, engines
         self._open: dict[str, Engine] = {}
+        self._found: dict[tuple[int | None, int], Engine] = {}
 
-    def engine(self, phase: Phase | None = None) -> Any:
+    def engine(self, phase: Phase | None = None, variant: int = 0) -> Any:
         """Return the engine of a phase, or by default that of the final objective."""
         phase = phase or self.config.phases[-1]
-        key = repr((phase.changes.get("task"), phase.head))
-        if key not in self._open:
-            spec = replace(self.spec, head=phase.head) if self.spec and phase.head else None
-            self._open[key] = self._engines.open(self.engine_type, phase.task, spec)
-        return self._open[key]
+        if (key := (phase.until, variant)) not in self._found:
+            head = phase.head.variants()[variant] if phase.head else None
+            if (alike := repr((phase.changes.get("task"), head))) not in self._open:
+                spec = replace(self.spec, head=head) if self.spec and head else None
+                self._open[alike] = self._engines.open(self.engine_type, phase.task, spec)
+            self._found[key] = self._open[alike]
+        return self._found[key]
+
+    def policy(self, candidate: Candidate) -> Policy:
+        """Return the policy that a candidate stands for."""
+        spec, head = self.spec, self.config.head
+        if spec and head:
+            scaling = replace(candidate.scaling or spec.scaling, deviation=None)
+            spec = replace(spec, head=head.variants()[candidate.variant], scaling=scaling)
+        return Policy(spec, candidate.parameters)
+
+    def is_random(
+        self, purpose: str, progress: Progress, phase: Phase | None = None, variant: int = 0
+    ) -> bool:
+        """Say whether one policy's episodes may differ from each other."""
+        return False
+
+    def scaling(self, progress: Progress) -> Scaling | None:
+        """Return the scaling that training has arrived at, if it changes."""
+        return Scaling.restore(progress.setup) if self.spec and self.spec.scaling.follows else None
 
     @staticmethod
     @abstractmethod
@@ -104,19 +126,40 @@ class PolicyExperiment(Experiment):
         def sample() -> Array:
             return engines.open(EpisodeEngine, task).sample(config.seed, warm_up_seconds(config))
 
+        box, spaces = task.observations.inputs().box, (task.observations, task.actions)
+        spec = PolicySpec(
+            controller, head, *spaces, task.agent_count, Scaling.none(box.size), task.policy_units
+        )
         if setup:
             scaling = Scaling.restore(setup)
         else:
-            box = task.observations.inputs().box
-            scaling = Scaling.choose(controller.scaling, box, sample, self.has_wide_observations)
-        spaces = task.observations, task.actions, task.agent_count
-        self.spec = spec = PolicySpec(controller, head, *spaces, scaling, task.policy_units)
+            # Rows that stand for places in the scaled inputs would lose their meaning.
+            follows = controller.scaling_follows and not spec.stores.sizes[KEPT]
+            is_wide = self.has_wide_observations
+            scaling = Scaling.choose(controller.scaling, box, sample, is_wide, follows)
+        self.spec = spec = replace(spec, scaling=scaling)
+        self._varies: dict[int, bool] = {}
+        self._draws: dict[tuple[int, bool], bool] = {}
         dry_run_controller(spec)
         if not setup:
             grows = spec.growth[1] and not config.learns
             kept, genes = _grown(spec, sample()) if grows else (spec.stores.kept(1), spec.capacity)
             self.setup = {**scaling.arrays(), "kept": kept, "genes": genes}
         self.domain, self.kept = Box(-np.inf, np.inf, int(self.setup["genes"])), self.setup["kept"]
+
+    def is_random(
+        self, purpose: str, progress: Progress, phase: Phase | None = None, variant: int = 0
+    ) -> bool:
+        """Ask the head and the task, each once."""
+        engine, training = self.engine(phase, variant), purpose == "training"
+        if (key := (id(engine), training)) not in self._draws:
+            self._draws[key] = draws(engine.spec, training)
+        if progress.varies or self._draws[key]:
+            return True
+        if (task := id(engine.task.purposed[purpose])) not in self._varies:
+            seconds = warm_up_seconds(self.config) / 4
+            self._varies[task] = engine.varies(purpose, self.config.seed, seconds)
+        return self._varies[task]
 
     @staticmethod
     def episodes(seeds: Seeds, count: int, iteration: int = 0) -> Episodes:
@@ -129,7 +172,7 @@ class PolicyExperiment(Experiment):
             return ()
         with np.errstate(over="ignore"):
             parameters = Parameters.of(genomes[best].astype(np.float32), self.kept)
-        return (Candidate(parameters, before.iteration + 1, score),)
+        return (Candidate(parameters, before.iteration + 1, score, scaling=self.scaling(before)),)
 
 
 class EnvironmentExperiment(PolicyExperiment):

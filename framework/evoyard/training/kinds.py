@@ -18,7 +18,7 @@ from evoyard.training.learner import LearnerTrainer
 from evoyard.training.points import PointSelection
 from evoyard.training.search import SearchTrainer
 from evoyard.training.selection import EnvironmentSelection, PolicySelection
-from evoyard.training.testing import test_point, test_policy
+from evoyard.training.testing import measure_point, measure_policy
 from evoyard.training.trainer import Trainer
 
 Selection = PolicySelection | PointSelection
@@ -28,7 +28,7 @@ class TaskKind(NamedTuple):
     """How a kind of task is set up, how its result is chosen, and how that is tested."""
 
     experiment: type[Experiment]
-    selection: Callable[[Config, Engine], Selection]
+    selection: Callable[[Experiment], Selection]
     test: Callable[[Engine, Parameters, int, int], Test]
 
 
@@ -36,10 +36,17 @@ def task_kind(task: BaseTask) -> TaskKind:
     """Tell functions, Python environments and compiled tasks apart."""
     match task:
         case Objective():
-            return TaskKind(FunctionExperiment, PointSelection.of_run, test_point)
+            return TaskKind(FunctionExperiment, _point_selection, measure_point)
         case PythonTask():
-            return TaskKind(EnvironmentExperiment, EnvironmentSelection, test_policy)
-    return TaskKind(PolicyExperiment, PolicySelection, test_policy)
+            return TaskKind(EnvironmentExperiment, EnvironmentSelection, measure_policy)
+    return TaskKind(PolicyExperiment, PolicySelection, measure_policy)
+
+
+def _point_selection(experiment: Experiment) -> PointSelection:
+    config = experiment.config
+    return PointSelection(
+        experiment.engine(), config.budget, lambda n: "task" not in config.phase(n).changes
+    )
 
 
 def trainer_type(config: Config) -> type[Trainer]:

@@ -3,12 +3,13 @@
 import math
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
 
 from evoyard.arrays import Array
-from evoyard.config.schema import Phase
+from evoyard.config.schema import AUTO, Phase
 from evoyard.contracts.optimizer import Learner
 from evoyard.engine.base import score_episodes
 from evoyard.engine.learning import BATCH, LearnerState
@@ -17,10 +18,13 @@ from evoyard.history import Record, add_columns, finite
 from evoyard.policy.spec import Parameters, PolicySpec
 from evoyard.records.progress import Candidate, Progress
 from evoyard.seeds import Purpose
+from evoyard.training import rescaling
+from evoyard.training.effort import next_validation
 from evoyard.training.experiment import Experiment
 from evoyard.training.trainer import Advance, Limits, OverBudgetError, Trainer
 
 BATCH_SECONDS = 0.1
+RECENT_EPISODES = 100  # A policy's training score is their mean.
 
 
 class LearnerTrainer(Trainer):
@@ -36,9 +40,16 @@ class LearnerTrainer(Trainer):
         rng = self._seeds.generator(Purpose.OPTIMIZER)
         return LearnerState.first(self._spec, learner, rng).arrays()
 
+    def untrained(self, rng: np.random.Generator) -> Parameters:
+        """Draw other first weights."""
+        return LearnerState.first(self._spec, cast(Learner, self._config.optimizer), rng).parameters
+
     def advance(self, progress: Progress, history: Sequence[Record], limits: Limits) -> Advance:
         """Play episodes up to the next validation, the phase's end or the budget's."""
         phase, most_steps = self._config.phase(progress.iteration + 1), self._config.budget.steps
+        if rescaling.is_due(self._experiment, progress):
+            learnt = LearnerState.restore(progress.optimizer).parameters
+            progress = rescaling.rescaled(self._experiment, progress, learnt)
         began, seconds = time.perf_counter(), limits.get("seconds", math.inf) - progress.seconds
         state, metrics, sizes = self._learn(progress, phase, self._count(progress, phase), seconds)
         pace = (time.perf_counter() - began) / len(sizes)
@@ -56,12 +67,13 @@ class LearnerTrainer(Trainer):
             Record(n, n, total, 0.0, score, score, None, None, size, added)
             for n, (score, total, size, added) in enumerate(rows, progress.iteration + 1)
         ]
-        return Advance(records, state.arrays(), (self._contender(state, history, records),))
+        after = replace(progress, optimizer=state.arrays(), episodes=records[-1].iteration)
+        return Advance(records, after, (self._contender(after, history, records),))
 
     def _count(self, progress: Progress, phase: Phase) -> int:
         done, budget = progress.iteration, self._config.budget
-        every = self._config.evaluation.validate_every
-        ends = done + self._batch, (done // every + 1) * every, phase.until
+        pause = next_validation(self._config.evaluation, done)
+        ends = done + self._batch, pause, 1 << done.bit_length(), phase.until
         if (count := min(filter(None, (*ends, budget.iterations, budget.evaluations))) - done) < 1:
             raise OverBudgetError("evaluations")
         return count
@@ -71,8 +83,10 @@ class LearnerTrainer(Trainer):
     ) -> tuple[LearnerState, dict[str, Array], Array]:
         state = LearnerState.restore(progress.optimizer)
         seeds = self._seeds.one_each(Purpose.TRAINING, progress.iteration + 1, count)
-        engine = self._experiment.engine(phase)
-        return engine.learn(phase.optimizer, state, seeds, progress.steps, seconds)
+        engine, scaling = self._experiment.engine(phase), self._experiment.scaling(progress)
+        return engine.learn(
+            phase.optimizer, state, scaling or self._spec.scaling, seeds, progress.steps, seconds
+        )
 
     def _columns(self, phase: Phase, metrics: dict[str, Array], sizes: Array) -> list[Any]:
         task, spec = phase.task.purposed["training"], self._spec
@@ -92,11 +106,15 @@ class LearnerTrainer(Trainer):
         return rows
 
     def _contender(
-        self, state: LearnerState, history: Sequence[Record], records: list[Record]
+        self, progress: Progress, history: Sequence[Record], records: list[Record]
     ) -> Candidate:
-        every, learnt = self._config.evaluation.validate_every, state.parameters
+        every = self._config.evaluation.validate_every
+        every = RECENT_EPISODES if every == AUTO else every
+        learnt = LearnerState.restore(progress.optimizer).parameters
         recent = [record.best_score for record in [*history[-every:], *records][-every:]]
         scores = [score for score in recent if score is not None]
         trimmed = Parameters(learnt.weights[:, : learnt.sizes.max()], learnt.kept, learnt.sizes)
         mean = math.fsum(scores) / len(scores) if scores else math.nan
-        return Candidate(trimmed, records[-1].iteration, mean)
+        return Candidate(
+            trimmed, records[-1].iteration, mean, scaling=self._experiment.scaling(progress)
+        )

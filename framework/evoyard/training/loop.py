@@ -9,17 +9,19 @@ from pathlib import Path
 from evoyard import jit, stopwatch
 from evoyard.config.schema import Config
 from evoyard.errors import EvoyardError, InputError, blaming
-from evoyard.history import as_dicts
+from evoyard.history import as_dicts, finite
 from evoyard.policy import Policy
 from evoyard.records.progress import Progress
 from evoyard.records.result import Result
 from evoyard.storage.run_folder import RunFolder
 from evoyard.training import platforms
+from evoyard.training.cautions import Cautions
 from evoyard.training.engine_pool import EnginePool
 from evoyard.training.experiment import Experiment
 from evoyard.training.kinds import Selection, task_kind, trainer_type
 from evoyard.training.observers import Observers
-from evoyard.training.trainer import Advance, OverBudgetError
+from evoyard.training.selection import PolicySelection
+from evoyard.training.trainer import Advance, OverBudgetError, Trainer
 from evoyard.versions import FORMAT
 
 CHECKPOINT_SECONDS = 2.0
@@ -36,6 +38,7 @@ class Training:
         self._observers = Observers(config)
         self._experiment: Experiment
         self._selection: Selection
+        self._trainer: Trainer
         self._is_under_way = False
         self._platforms = platforms.record(
             store.platforms if store else [], config, self._progress.iteration + 1
@@ -51,11 +54,13 @@ class Training:
         """Return the best policy validated so far, or before that the last iteration's best."""
         progress = self._progress
         best = progress.champion or next(iter(progress.contenders), None)
-        return (
-            Policy(self._experiment.spec, best.parameters)
-            if best and hasattr(self, "_experiment")
-            else None
-        )
+        return self._experiment.policy(best) if best and hasattr(self, "_experiment") else None
+
+    @property
+    def validation_score(self) -> float | None:
+        """That of the best policy so far."""
+        champion = self._progress.champion
+        return finite(champion.validation_score) if champion else None
 
     def run(self) -> Result:
         """Train until the budget ends, then test the chosen policy."""
@@ -76,8 +81,8 @@ class Training:
         config, kind = self.config, task_kind(self.config.task)
         self._clock = stopwatch.now() - self._progress.seconds
         self._experiment = experiment = kind.experiment(config, self._engines, self._progress.setup)
-        self._selection = kind.selection(config, experiment.engine())
-        trainer = trainer_type(config)(experiment)
+        self._selection = kind.selection(experiment)
+        self._trainer = trainer = trainer_type(config)(experiment)
         if self._is_new:
             self._progress = Progress(trainer.first_state(), experiment.setup)
         elif self._progress.format < FORMAT:
@@ -110,9 +115,13 @@ class Training:
         return {name: n - kept.get(name, 0) for name, n in self.config.budget.limits().items()}
 
     def _limit_reached(self, limits: dict[str, float]) -> str | None:
-        progress, champion = self._progress, self._progress.champion
+        progress = self._progress
+        goals = {"target": limits.get("target")}
+        goals["solved"] = self.config.task.solved if limits.get("solved") else None
+        for name, goal in goals.items():
+            if goal is not None and self._selection.has_reached(progress, goal, name == "solved"):
+                return name
         used = {
-            "target": champion.validation_score if champion else -math.inf,
             "iterations": progress.iteration,
             "evaluations": progress.evaluations,
             "steps": progress.steps,
@@ -123,11 +132,11 @@ class Training:
     def _commit(self, advance: Advance) -> None:
         before, records, last = self._progress, advance.records, advance.records[-1]
         after = replace(
-            before,
-            optimizer=advance.optimizer,
+            advance.progress,
             iteration=last.iteration,
             evaluations=last.evaluations,
             steps=last.steps,
+            seconds=stopwatch.now() - self._clock,
         )
         after, score = self._selection.review(after, advance.contenders)
         records[-1] = last._replace(
@@ -151,10 +160,18 @@ class Training:
         progress, test = self._selection.conclude(self._progress)
         if not (test and (champion := progress.champion)):
             raise self._nothing_finite()
-        policy = Policy(self._experiment.spec, champion.parameters)
+        policy = self._experiment.policy(champion)
         with blaming(task.label), stopwatch.paused():
             own = Policy(policy.spec, policy.values)  # The result's must start without memories.
             figures = task.closing_figures(own)
+        cautions = []
+        if isinstance(self._selection, PolicySelection):
+            spare = self._selection.untrained_episodes(
+                progress, test, stopwatch.now() - self._clock
+            )
+            cautions = Cautions(self._experiment, progress, test).all(
+                self.history, self._trainer, spare
+            )
         result = Result(
             **vars(test),
             format=FORMAT,
@@ -180,6 +197,7 @@ class Training:
             repeatable=progress.repeatable,
             platforms=self._platforms,
             figures=figures,
+            cautions=cautions,
         )
         if self._store:
             self._store.write_result(result)

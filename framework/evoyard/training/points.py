@@ -15,7 +15,7 @@ from typing import cast
 import numpy as np
 
 from evoyard.arrays import Array
-from evoyard.config.schema import Budget, Config
+from evoyard.config.schema import Budget
 from evoyard.contracts.task import Objective
 from evoyard.engine.base import Engine
 from evoyard.errors import InputError, Notice, PluginError
@@ -65,10 +65,9 @@ class PointSelection:
         self._limit = min(budget.evaluations or math.inf, budget.steps or math.inf)
         self._spent = 0
 
-    @classmethod
-    def of_run(cls, config: Config, engine: Engine) -> "PointSelection":
-        """Return the selection for a config."""
-        return cls(engine, config.budget, lambda n: "task" not in config.phase(n).changes)
+    def has_reached(self, progress: Progress, goal: float, surely: bool) -> bool:
+        """Say whether the best point has some score."""
+        return progress.champion is not None and progress.champion.validation_score >= goal
 
     def kept_back(self, progress: Progress) -> dict[str, float]:
         """Return how much of each limit the search must leave unused."""

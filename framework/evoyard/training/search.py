@@ -2,18 +2,22 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
 
 from evoyard.arrays import Array
 from evoyard.config.pairing import search_space
-from evoyard.config.schema import Phase
+from evoyard.config.schema import AUTO, Phase
 from evoyard.contracts.optimizer import BLOCK_GENES, Search
+from evoyard.engine.base import Engine
 from evoyard.errors import blaming
 from evoyard.history import Record, add_columns, finite
+from evoyard.policy.spec import Parameters
 from evoyard.records.evaluation import Evaluation, Population
 from evoyard.records.progress import Progress
+from evoyard.training import ranking, rescaling
 from evoyard.training.ask_tell import AskTell, finite_or_worst
 from evoyard.training.experiment import Experiment
 from evoyard.training.trainer import Advance, Limits, OverBudgetError, Trainer
@@ -26,11 +30,16 @@ class SearchTrainer(Trainer):
         super().__init__(experiment)
         self._phase, controller = self._config.phases[0], self._config.controller
         search, spread = _search(self._phase), controller.spread if controller else 1.0
-        self._asker = AskTell(search, search_space(search, experiment.domain, spread), self._seeds)
+        self._space = search_space(search, experiment.domain, spread)
+        self._asker = AskTell(search, self._space, self._seeds)
 
     def first_state(self) -> dict[str, Any]:
         """Return the state that `Search.start` gave."""
         return self._asker.snapshot()
+
+    def untrained(self, rng: np.random.Generator) -> Parameters:
+        """Draw from the starting range."""
+        return self._parameters(self._space.sample(rng, 1)[0])
 
     def upgraded(self, progress: Progress) -> dict[str, Any]:
         """Have the search convert its own state."""
@@ -47,9 +56,17 @@ class SearchTrainer(Trainer):
             self._phase = phase
             asker.use(_search(phase))
         genomes = asker.asked()
-        remembered = asker.remembered() if self._are_scores_stale(progress) else genomes[:0]
+        if rescales := rescaling.is_due(experiment, progress):
+            typical = genomes[0] if (favourite := asker.favourite()) is None else favourite
+            progress = rescaling.rescaled(experiment, progress, self._parameters(typical))
+        is_noisy = phase.episodes == AUTO and experiment.is_random("training", progress, phase)
+        count = ranking.episodes(phase.task, progress) if is_noisy else phase.episodes
+        count = 1 if count == AUTO else count
+        # On few episodes, the scores that a search remembers would be those that had luck.
+        is_stale = is_noisy or rescales or self._has_changed(progress)
+        remembered = asker.remembered() if progress.iteration and is_stale else genomes[:0]
         rows = np.concatenate([genomes, remembered]) if len(remembered) else genomes
-        evaluation = self._evaluate(rows, progress, limits)
+        evaluation = self._evaluate(rows, count, is_noisy, progress, limits)
         scores = finite_or_worst(evaluation.scores[: len(genomes)])
         if len(remembered):
             asker.rescore(evaluation.scores[len(genomes) :])
@@ -59,36 +76,51 @@ class SearchTrainer(Trainer):
         asker.tell(scores)
         if experiment.takes_favourites and (favourite := asker.favourite()) is not None:
             contenders += experiment.contenders(favourite[np.newaxis], scores.max()[None], progress)
-        columns = self._columns(evaluation, int(scores.argmax()))
-        return Advance([record._replace(columns=columns)], asker.snapshot(), contenders)
+        columns: dict[str, float] = {}
+        self._add_columns(columns, evaluation, int(scores.argmax()))
+        if phase.episodes == AUTO and experiment.spec:
+            columns = {"episodes": float(count)} | columns
+        wanted = ranking.wanted(phase.task, progress, evaluation.episode_scores[: len(genomes)])
+        after = replace(
+            progress,
+            optimizer=asker.snapshot(),
+            episodes=progress.episodes + count * len(rows),
+            wanted_episodes=wanted,
+        )
+        return Advance([record._replace(columns=columns)], after, contenders)
 
-    def _are_scores_stale(self, progress: Progress) -> bool:
-        """Say whether the genomes that the search remembers have to be scored anew."""
-        has_changed = _objective(self._phase) != _objective(self._config.phase(progress.iteration))
-        return progress.iteration > 0 and (_search(self._phase).rescores or has_changed)
+    def _parameters(self, genome: Array) -> Parameters:
+        with np.errstate(over="ignore"):
+            return Parameters.of(genome.astype(np.float32), self._experiment.kept)
 
-    def _evaluate(self, genomes: Array, progress: Progress, limits: Limits) -> Evaluation:
+    def _has_changed(self, progress: Progress) -> bool:
+        """Say whether the objective has changed, or the search takes it to do so all the time."""
+        before = self._config.phase(progress.iteration)
+        return _search(self._phase).rescores or _objective(self._phase) != _objective(before)
+
+    def _evaluate(
+        self, genomes: Array, count: int, detail: bool, progress: Progress, limits: Limits
+    ) -> Evaluation:
         experiment, phase, most_steps = self._experiment, self._phase, limits.get("steps", math.inf)
         if progress.evaluations + len(genomes) > limits.get("evaluations", math.inf):
             raise OverBudgetError("evaluations")
         if progress.steps + len(genomes) > most_steps:  # Each would take one at least.
             raise OverBudgetError("steps")
-        episodes = experiment.episodes(self._seeds, phase.episodes, progress.iteration + 1)
-        population = Population(genomes, experiment.kept)
-        evaluation: Evaluation = experiment.engine(phase).evaluate(population, None, episodes)
+        episodes = experiment.episodes(self._seeds, count, progress.iteration + 1)
+        population = Population(genomes, experiment.kept, experiment.scaling(progress))
+        engine: Engine = experiment.engine(phase)
+        evaluation = engine.evaluate(population, None, episodes, detail)
         if progress.steps + evaluation.steps > most_steps:
             raise OverBudgetError("steps")
         return evaluation
 
-    def _columns(self, evaluation: Evaluation, best: int) -> dict[str, float]:
+    def _add_columns(self, columns: dict[str, float], evaluation: Evaluation, best: int) -> None:
         task, search = self._phase.task.purposed["training"], self._phase.optimizer
-        columns: dict[str, float] = {}
         with blaming(task.label):
             metrics = {name: float(values[best]) for name, values in evaluation.metrics.items()}
             add_columns(columns, task.history_columns(metrics), task.label)
         with blaming(search.label):
             add_columns(columns, self._asker.history_columns(), search.label)
-        return columns
 
 
 def _record(before: Progress, genomes: Array, scores: Array, evaluation: Evaluation) -> Record:

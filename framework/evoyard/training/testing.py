@@ -8,22 +8,25 @@ import numpy as np
 from evoyard.arrays import Array
 from evoyard.contracts.task import Objective
 from evoyard.engine.base import Engine
+from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import Parameters
 from evoyard.records.evaluation import Episodes, Population
 from evoyard.records.result import Test
 from evoyard.seeds import Purpose, Seeds
 
 
-def test_policy(engine: Engine, parameters: Parameters, seed: int, count: int) -> Test:
+def measure_policy(
+    engine: Engine, parameters: Parameters, seed: int, count: int, scaling: Scaling | None = None
+) -> Test:
     """Play a policy on a run's test episodes."""
     episodes = Episodes("test", Seeds(seed).episodes(Purpose.TEST, count))
-    evaluation = engine.evaluate(*Population.of(parameters), episodes, detail=True)
+    evaluation = engine.evaluate(*Population.of(parameters, scaling), episodes, detail=True)
     score, margin = float(evaluation.scores[0]), half_interval(evaluation.episode_scores[0])
     metrics = {name: float(values[0]) for name, values in evaluation.metrics.items()}
     return Test(score, (score - margin, score + margin), count, metrics)
 
 
-def test_point(engine: Engine, parameters: Parameters, seed: int, count: int) -> Test:
+def measure_point(engine: Engine, parameters: Parameters, seed: int, count: int) -> Test:
     """Evaluate a function at a point: so many times, if it is noisy."""
     draws = draw(engine, parameters.weights, 2, "test")[0]
     if not (repeatable := np.array_equal(draws[0], draws[1], equal_nan=True)):

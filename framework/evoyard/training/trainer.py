@@ -5,7 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from evoyard.history import Record
+from evoyard.policy.spec import Parameters
 from evoyard.records.progress import Candidate, Progress
 from evoyard.seeds import Seeds
 from evoyard.training.experiment import Experiment
@@ -15,10 +18,10 @@ Limits = dict[str, float]
 
 @dataclass(frozen=True)
 class Advance:
-    """Some iterations: their rows of history without times, and where they leave the optimizer."""
+    """Some iterations: their rows of history without times, and where they leave training."""
 
     records: list[Record]
-    optimizer: dict[str, Any]
+    progress: Progress
     contenders: tuple[Candidate, ...]
 
 
@@ -36,6 +39,10 @@ class Trainer(ABC):
     @abstractmethod
     def first_state(self) -> dict[str, Any]:
         """Return the optimizer's state before any iteration."""
+
+    @abstractmethod
+    def untrained(self, rng: np.random.Generator) -> Parameters:
+        """Draw parameters such as training starts from."""
 
     def upgraded(self, progress: Progress) -> dict[str, Any]:
         """Return the optimizer's state of an earlier format in today's."""

@@ -70,6 +70,14 @@ class RemoteEngine(Engine):
         """See `EpisodeEngine.sample`."""
         return self._call("sample", [(seed, seconds)])[0]
 
+    def watch(self, *arguments: Any) -> Array:
+        """See `EpisodeEngine.watch`."""
+        return self._call("watch", [arguments])[0]
+
+    def varies(self, *arguments: Any) -> bool:
+        """See `EpisodeEngine.varies`."""
+        return self._call("varies", [arguments])[0]
+
     def repeats(self, seed: int, seconds: float) -> bool:
         """See `EpisodeEngine.repeats`."""
         return self._call("repeats", [(seed, seconds)])[0]

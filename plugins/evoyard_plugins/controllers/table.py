@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from evoyard import Array, Arrays, Controller, Inputs, Kept, Weights, option
+from evoyard import Array, Arrays, Controller, EpisodicTask, Inputs, Kept, Weights, option
+
+MOST_DEFAULT_ROWS = 100_000
 
 
 class Table(Controller):
@@ -14,6 +16,10 @@ class Table(Controller):
     name = "table"
 
     bins: int = option(5, "How many equal parts a continuous input is cut into.", ge=1, le=10_000)
+
+    @classmethod
+    def is_default_for(cls, task: EpisodicTask, learns: bool) -> bool:
+        return learns and task.observations.inputs().states <= MOST_DEFAULT_ROWS
 
     def arrays(self, inputs: Inputs, outputs: int) -> Arrays:
         box, sizes = inputs.box, Counter(inputs.groups)

@@ -1,18 +1,20 @@
 """The asymmetric probability distribution of Kuremoto et al., Eqs. 7 to 11."""
 
 import math
-from typing import Self
+from collections.abc import Mapping
+from typing import Any, Self
 
 import numpy as np
 
-from evoyard import Array, Discrete, Head, Output, Random, Range, clip, option
+from evoyard import Array, Discrete, EpisodicTask, Output, Random, Range, clip, option
 from evoyard_plugins.heads.direct import bounds_of
+from evoyard_plugins.heads.sampling import Sampling
 
 BETA, P = 1.0, 0.5  # Table 1's first values, from which the controller's outputs count.
 FAR = 1e6  # The outer edge of the first and of the last interval.
 
 
-class Apdf(Head):
+class Apdf(Sampling):
     """Draws from two exponential tails that meet at mu, with the share p on the left.
 
     For discrete actions, the axis is cut into an interval for each, leaving out an idle one. For
@@ -55,8 +57,14 @@ class Apdf(Head):
         ranges = np.array([r for mu in self.mu_ranges for r in (mu, self.beta_range, self.p_range)])
         return ranges if self.limited else np.full_like(ranges, np.inf) * (-1, 1)
 
+    @classmethod
+    def defaults_for(
+        cls, task: EpisodicTask, given: Mapping[str, Any], learns: bool
+    ) -> dict[str, Any]:
+        return {} if isinstance(task.actions.flat(), Discrete) else {"greedy": True}
+
     def for_training(self) -> Self:
-        return self if self.is_discrete else self.given(training=True)
+        return super().for_training() if self.is_discrete else self.given(training=True)
 
     def outputs(self) -> list[Output]:
         if self.order and not (
@@ -87,7 +95,8 @@ class Apdf(Head):
     def choose(self, outputs: Array, rng: Random, action: Array) -> None:
         for i in range(len(action)):
             mu, beta, p = self.shape(outputs, i)
-            drawn = mu + offset(beta, p, rng.uniform()) if self.is_discrete or self.training else mu
+            explores = not self.is_greedy if self.is_discrete else self.training
+            drawn = mu + offset(beta, p, rng.uniform()) if explores else mu
             if self.is_discrete:
                 chosen = self.axis[0]
                 for interval in range(1, len(self.axis)):

@@ -1,17 +1,33 @@
 """Boltzmann action selection."""
 
+from typing import Any
+
 import numpy as np
 
-from evoyard import Array, Head, Output, Random, option
+from evoyard import Array, Discrete, EpisodicTask, Output, Random, option
 from evoyard_plugins.heads.direct import one_each, require_discrete
+from evoyard_plugins.heads.sampling import Sampling
+
+SEARCH_TEMPERATURE = 0.1
 
 
-class Softmax(Head):
+class Softmax(Sampling):
     """Draws an action with a probability in proportion to exp(output / temperature)."""
 
     name = "softmax"
 
     temperature: float = option(1.0, "Higher is more random.", gt=0)
+
+    @classmethod
+    def helps_search(cls, task: EpisodicTask, has_memory: bool) -> dict[str, Any] | None:
+        # Where observations are discrete, a policy that never draws meets the same ones again and
+        # goes round in circles, and small changes to it change nothing.
+        actions = task.actions.flat()
+        if not isinstance(actions, Discrete) or not task.observations.inputs().is_discrete:
+            return None
+        if has_memory and actions.idle is not None:  # It can wait, and act on what it remembers.
+            return None
+        return {"temperature": SEARCH_TEMPERATURE}
 
     def outputs(self) -> list[Output]:
         return one_each(require_discrete(self.actions), range(self.actions.count))
@@ -20,8 +36,11 @@ class Softmax(Head):
         return np.exp((outputs - max(outputs)) / self.temperature)
 
     def choose(self, outputs: Array, rng: Random, action: Array) -> None:
-        ends = np.cumsum(self.odds(outputs))
-        action[0] = np.sum(rng.uniform() * ends[-1] > ends[:-1])
+        if self.is_greedy:
+            action[0] = np.argmax(outputs)
+        else:
+            ends = np.cumsum(self.odds(outputs))
+            action[0] = np.sum(rng.uniform() * ends[-1] > ends[:-1])
 
     def log_gradient(
         self, outputs: Array, rng: Random, action: Array, exact: bool, signal: Array

@@ -6,16 +6,30 @@ The diagonal form (Ros and Hansen, 2008) keeps only the diagonals of C and A, an
 """
 
 import math
+from collections.abc import Mapping
 from functools import cached_property, lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from evoyard import MOST_GENES, Array, InputError, Search, Size, State, option, population_option
+from evoyard import (
+    MOST_GENES,
+    Array,
+    Discrete,
+    EpisodicTask,
+    InputError,
+    Search,
+    Size,
+    State,
+    option,
+    population_option,
+)
 from evoyard_plugins.optimizers.folding import Folding
 from evoyard_plugins.optimizers.libraries import single_threaded_blas
 
 FULL_UP_TO, MOST_FULL = 200, 2000  # Dimensions: by default, and at all.
+LANE_POPULATION = 64  # On lanes, a small generation takes nearly as long as one of this size.
+RUGGED_POPULATION = 28  # Discrete actions make scores jump, and a larger one smooths that.
 MOST_GROWTH = 16  # Of the population, over all restarts.
 WIDENING, NARROWING = 1.4, 0.6  # Of the step size, after a generation of ties.
 MOST_TIES = 20  # Generations of them without a better score, before a restart.
@@ -72,6 +86,16 @@ class Cmaes(Search):
     )
     restarts: bool = option(True, "Otherwise it starts again from where it stands.")
     growth: float = option(2.0, "Multiplies a default population at each restart.", ge=1, le=10)
+    mirrored: bool = option(False, "Sample in opposite pairs, which show a slope sooner.")
+
+    @classmethod
+    def defaults_for(
+        cls, task: EpisodicTask, given: Mapping[str, Any], learns: bool
+    ) -> dict[str, Any]:
+        if not task.is_costly:
+            return {"population": LANE_POPULATION}
+        is_rugged = isinstance(task.actions.flat(), Discrete)
+        return {"mirrored": True} | ({"population": RUGGED_POPULATION} if is_rugged else {})
 
     @property
     def is_diagonal(self) -> bool:
@@ -110,6 +134,9 @@ class Cmaes(Search):
 
     def ask(self, state: State, rng: np.random.Generator) -> Array:
         state.z = rng.standard_normal((state.population, len(state.mean)))  # Eq. 38
+        if self.mirrored:
+            pairs = state.population // 2
+            state.z[pairs : 2 * pairs] = -state.z[:pairs]
         with single_threaded_blas:
             state.y = state.z * state.A if self.is_diagonal else state.z @ state.A.T  # Eq. 39
         genomes = np.empty_like(state.y)
@@ -127,7 +154,7 @@ class Cmaes(Search):
             self.leave_plateau(state, best, rng)
             return
         with single_threaded_blas:
-            self.adapt(state, z, y, order)
+            self.adapt(state, z, y, winners_first(order) if self.mirrored else order)
         state.recent[state.g % len(state.recent)], state.worst_score = (best, worst), worst
         if best == -math.inf or self.has_ended(state):
             self.restart(state, self.growth, rng)
@@ -225,6 +252,18 @@ class Cmaes(Search):
         state.C = lengths**2 if self.is_diagonal else np.outer(turn, turn) * state.C
         with single_threaded_blas:
             state.A = factor(state.C)
+
+
+def winners_first(order: Array) -> Array:
+    """Move the worse of each mirrored pair behind all others, keeping both groups in order.
+
+    If both of a pair were selected they would cancel, and shrink the step size without cause.
+    """
+    pairs, ranks = len(order) // 2, np.argsort(order)
+    first, second = ranks[:pairs], ranks[pairs : 2 * pairs]
+    is_worse = np.zeros(len(order), bool)
+    is_worse[np.maximum(first, second)] = True
+    return order[np.argsort(is_worse, kind="stable")]
 
 
 def cumulate(path: Array, rate: float, step: Array) -> Array:

@@ -1,20 +1,24 @@
 """A genetic algorithm, on DEAP's operators."""
 
 import random
+from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Any, Literal
 
 import numpy as np
 
-from evoyard import Array, Size, State, option, population_option
+from evoyard import Array, EpisodicTask, Size, State, option, population_option
 from evoyard_plugins.optimizers.libraries import rebuilt
 from evoyard_plugins.optimizers.remembering import Remembering
+
+MOST_CUT_GENES = 200  # One fixed cut leaves each half of a genome to mutation alone.
 
 
 class Ga(Remembering):
     """Selects parents, crosses them in pairs and mutates the children.
 
-    By default it is Moutarde's: a cut in the middle, and nearly always one gene redrawn.
+    By default it is Moutarde's: a cut in the middle, and nearly always one gene redrawn. For a
+    policy, the default crossover is "auto".
     """
 
     name = "ga"
@@ -24,8 +28,9 @@ class Ga(Remembering):
         "tournament", "Roulette is on scores above the lowest. Truncation keeps the better half."
     )
     tournament_size: int = option(3, "Rivals in a tournament.", ge=1, le=1000)
-    crossover: Literal["middle", "one-point", "two-point", "uniform", "blend"] = option(
-        "middle", "How two parents are mixed."
+    crossover: Literal["middle", "one-point", "two-point", "uniform", "blend", "auto"] = option(
+        "middle",
+        f"How two parents are mixed. Auto is uniform above {MOST_CUT_GENES} genes, or else middle.",
     )
     crossover_rate: float = option(1.0, "The chance that a pair is crossed.", ge=0, le=1)
     mutation: Literal["redraw", "gaussian", "polynomial"] = option(
@@ -35,6 +40,12 @@ class Ga(Remembering):
     gene_rate: float = option(0.1, "That chance, for gaussian and polynomial.", ge=0, le=1)
     sigma: float = option(0.1, "A gaussian shift, as a share of half the starting range.", gt=0)
     elites: Size = option(1, "The best so far, which stay among the parents.", ge=0)
+
+    @classmethod
+    def defaults_for(
+        cls, task: EpisodicTask, given: Mapping[str, Any], learns: bool
+    ) -> dict[str, Any]:
+        return {"crossover": "auto"}
 
     def start(self, rng: np.random.Generator) -> State:
         children = self.space.sample(rng, self.population)
@@ -83,20 +94,20 @@ class Ga(Remembering):
 
     def cross(self, children: list[list[float]], dice: random.Random) -> None:
         """Cross neighbours in place."""
-        genes = self.space.dimensions
-        if genes < 2 and self.crossover not in ("uniform", "blend"):
+        genes, crossover = self.space.dimensions, self.crossover
+        if crossover == "auto":
+            crossover = "uniform" if genes > MOST_CUT_GENES else "middle"
+        if genes < 2 and crossover not in ("uniform", "blend"):
             return
         middle = SimpleNamespace(randint=lambda *_: genes // 2)
-        tools = rebuilt(
-            "deap.tools.crossover", random=middle if self.crossover == "middle" else dice
-        )
+        tools = rebuilt("deap.tools.crossover", random=middle if crossover == "middle" else dice)
         operator, *settings = {
             "middle": (tools.cxOnePoint,),
             "one-point": (tools.cxOnePoint,),
             "two-point": (tools.cxTwoPoint,),
             "uniform": (tools.cxUniform, 0.5),
             "blend": (tools.cxBlend, 0.5),
-        }[self.crossover]
+        }[crossover]
         for pair in zip(children[::2], children[1::2], strict=False):
             if dice.random() < self.crossover_rate:
                 operator(*pair, *settings)

@@ -1,13 +1,16 @@
 """Particle swarm optimization, on pyswarms' backend."""
 
+from collections.abc import Mapping
 from functools import cache
 from typing import Any, Literal
 
 import numpy as np
 
-from evoyard import Array, Size, State, option, population_option
+from evoyard import Array, EpisodicTask, Size, State, option, population_option
 from evoyard_plugins.optimizers.libraries import NumpyWith, private, rebuilt
 from evoyard_plugins.optimizers.remembering import Remembering
+
+POLICY_SPEED = 0.2
 
 
 class Pso(Remembering):
@@ -26,6 +29,23 @@ class Pso(Remembering):
     neighbourhood: Literal["full", "ring"] = option("full", "Who informs a particle.")
     neighbours: Size = option(1, "In a ring, the informants on each side.", ge=1, le=1000)
     velocity_limit: float | None = option(None, "The most that a gene moves in one step.", gt=0)
+    speed_limit: float = option(
+        0.0, "The same, as a share of half the starting range. 0 is none.", ge=0
+    )
+
+    @classmethod
+    def defaults_for(
+        cls, task: EpisodicTask, given: Mapping[str, Any], learns: bool
+    ) -> dict[str, Any]:
+        # Among a policy's many weights, a free swarm flies apart faster than it learns.
+        return {} if "velocity_limit" in given else {"speed_limit": POLICY_SPEED}
+
+    @property
+    def fastest(self) -> Array | None:
+        """The most that each gene moves in one step, if there is a limit."""
+        own = self.speed_limit * self.space.spread if self.speed_limit else np.inf
+        most = np.minimum(own, self.velocity_limit or np.inf)
+        return most if self.speed_limit or self.velocity_limit else None
 
     def start(self, rng: np.random.Generator) -> State:
         position = self.space.sample(rng, self.population)
@@ -53,7 +73,7 @@ class Pso(Remembering):
             return
 
         heard = self.informants_best(_swarm(state, scores, slice(None)))
-        limit = (-self.velocity_limit, self.velocity_limit) if self.velocity_limit else None
+        limit = None if (most := self.fastest) is None else (-most, most)
         for rows, swarm in blocks:
             chance = rng.random(swarm.position.shape) if self.random_inertia else 1.0
             swarm.options = {"w": self.inertia * chance, "c1": self.nostalgia, "c2": self.following}

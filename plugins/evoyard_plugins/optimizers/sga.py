@@ -1,5 +1,7 @@
 """Kimura's stochastic gradient ascent, as Kuremoto et al. give it in Eqs. 4 to 6."""
 
+import math
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -8,6 +10,8 @@ from pydantic import Field
 from evoyard import (
     Array,
     Arrays,
+    Discrete,
+    EpisodicTask,
     Head,
     Kept,
     Learner,
@@ -16,8 +20,15 @@ from evoyard import (
     Scratch,
     Transition,
     clip,
+    dot,
     option,
 )
+
+Rates = Annotated[tuple[Annotated[float, Field(ge=0)], ...], Field(min_length=1)]
+STRIDE = 0.01  # The root mean square of a step's length, under automatic rates.
+MEMORY = 10_000  # Steps over which that mean is taken.
+LONGEST = 10.0  # Strides in one step.
+BASELINE_RATE, LONGEST_HORIZON = 0.001, 100
 
 
 class Sga(Learner):
@@ -25,8 +36,10 @@ class Sga(Learner):
 
     name = "sga"
 
-    rates: tuple[Annotated[float, Field(ge=0)], ...] = option(
-        (0.003, 0.003, 0.0003), "For each output in turn: mu, beta and p.", min_length=1
+    rates: Rates | Literal["auto"] = option(
+        "auto",
+        "For each output in turn: mu, beta and p. Auto keeps the steps at one mean length, "
+        "whatever the size of the rewards and the gradients.",
     )
     rate_decay: float = option(
         0.0, "After n steps the rates are divided by 1 + n times this.", ge=0
@@ -40,13 +53,25 @@ class Sga(Learner):
         "interval", "Of the chosen action's probability (exact), or of the draw's density (Eq. 7)."
     )
 
+    @classmethod
+    def defaults_for(
+        cls, task: EpisodicTask, given: Mapping[str, Any], learns: bool
+    ) -> dict[str, Any]:
+        is_open = given.get("rates", "auto") == "auto" and "baseline" not in given
+        return {"baseline_rate": BASELINE_RATE} if is_open else {}
+
     @property
     def head(self) -> dict[str, Any]:
         return {"name": "apdf"}
 
+    def head_for(self, task: EpisodicTask) -> str:
+        # One axis for all actions puts some out of each other's reach, unless the rates are tuned.
+        is_choice = isinstance(task.actions.flat(), Discrete)
+        return "softmax" if is_choice and self.rates == "auto" else "apdf"
+
     @property
     def output_rates(self) -> Array:
-        return np.array(self.rates)
+        return np.ones(1) if self.rates == "auto" else np.array(self.rates)
 
     def check(self, head: Head) -> None:
         if not head.implements("log_gradient"):
@@ -58,7 +83,7 @@ class Sga(Learner):
             "signal": Scratch(outputs),
             "drift": Kept(0),
             "slowing": Kept(0),
-        }
+        } | ({"power": Kept(0), "age": Kept(0)} if self.rates == "auto" else {})
 
     def update(self, agent: Pupil, notes: Any, step: Transition) -> None:
         weights, trace, signal = agent.weights, notes.trace, notes.signal
@@ -67,8 +92,13 @@ class Sga(Learner):
             signal[k] *= self.output_rates[k % len(self.output_rates)]
         agent.add_gradient(step.before, signal, trace)  # Eq. 6
 
-        surprise = step.reward - (self.baseline + notes.drift[0])
+        expected = self.baseline + notes.drift[0]
+        if self.rates == "auto" and step.done:  # The rewards that would have followed are lost too.
+            expected /= max(1 - self.discount, 1 / LONGEST_HORIZON)
+        surprise = step.reward - expected
         gain = surprise / (1 + notes.slowing[0])
+        if self.rates == "auto":
+            gain *= self.rate_for(notes, surprise**2 * dot(trace, trace[: len(weights)]))
         for i in range(len(weights)):
             weights[i] = clip(
                 weights[i] + gain * trace[i], agent.low[i], agent.high[i]
@@ -76,3 +106,9 @@ class Sga(Learner):
             trace[i] *= self.discount
         notes.drift[0] += self.baseline_rate * surprise
         notes.slowing[0] += self.rate_decay
+
+    def rate_for(self, notes: Any, power: float) -> float:
+        """Take in the squared length of a step at a rate of 1, and return the rate."""
+        notes.age[0] = min(notes.age[0] + 1, MEMORY)
+        notes.power[0] += (power - notes.power[0]) / notes.age[0]
+        return STRIDE / math.sqrt(max(notes.power[0], power / LONGEST**2, 1e-36))

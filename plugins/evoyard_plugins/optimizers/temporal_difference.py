@@ -1,24 +1,69 @@
 """Q-learning and Sarsa, the baselines of Kuremoto et al., on any controller with a gradient."""
 
-from typing import Any
+from collections import Counter
+from typing import Annotated, Any, Literal
 
-from evoyard import Arrays, Learner, Pupil, Scratch, Transition, add_scaled, dot, option
+import numpy as np
+from pydantic import Field
+
+from evoyard import (
+    Arrays,
+    Discrete,
+    EpisodicTask,
+    Head,
+    Kept,
+    Learner,
+    Memory,
+    Pupil,
+    Scratch,
+    Transition,
+    add_scaled,
+    clip,
+    dot,
+    option,
+)
+
+NETWORK_RATE = 0.1
+MOST_VALUE = 2.0  # Of scaled rewards. A network that expects more is running away.
+SLOWING, PATIENCE = 0.7, 10.0  # After n visits, a row's rate is (1 + n / PATIENCE) ** -SLOWING.
+MOST_STATES = 100_000  # For which Q-learning is the default.
 
 
 class TemporalDifference(Learner):
-    """Treats the outputs as the actions' values, and draws actions from their softmax."""
+    """Treats the outputs as the actions' values, and explores around the best of them."""
 
-    rate: float = option(0.1, "The share of each error that an update removes.", gt=0, le=1)
+    rate: Annotated[float, Field(gt=0, le=1)] | Literal["auto"] = option(
+        "auto",
+        "The share of each error that an update removes. Auto falls with the visits to a row, "
+        f"and is {NETWORK_RATE} for a network.",
+    )
     discount: float = option(0.99, "Gamma: the worth of the next step's value.", ge=0, le=1)
-    temperature: float = option(0.1, "Of the softmax. Higher is more random.", gt=0)
+    temperature: Annotated[float, Field(gt=0)] | Literal["auto"] = option(
+        "auto",
+        "Of a softmax head, in the units of the rewards. Auto takes the head 'epsilon-greedy', "
+        "and scales a network's rewards so that its values stay near 1.",
+    )
+    epsilon: float = option(0.2, "Of that head: the chance of a random action.", ge=0, le=1)
     step_cost: float = option(0.0, "Taken from each reward while learning, but not from the score.")
+    widening = 0.0
 
     @property
     def head(self) -> dict[str, Any]:
+        if self.temperature == "auto":
+            return {"name": "epsilon-greedy", "epsilon": self.epsilon}
         return {"name": "softmax", "temperature": self.temperature}
 
+    def check(self, head: Head) -> None:
+        if self.temperature != "auto" or head.name != "softmax":
+            super().check(head)
+
     def arrays(self, parameters: int, outputs: int) -> Arrays:
-        return {"slope": Scratch(parameters), "signal": Scratch(outputs)}
+        arrays: dict[str, Any] = {"slope": Scratch(parameters), "signal": Scratch(outputs)}
+        if self.rate == "auto":
+            arrays |= {"visits": Kept(np.zeros(parameters))}
+        if self.temperature == "auto":
+            arrays |= {"recent_return": Memory(1), "largest_return": Kept(0)}
+        return arrays
 
     def next_value(self, agent: Pupil, step: Transition) -> float:
         """Return the value of the situation that a step led to."""
@@ -26,25 +71,58 @@ class TemporalDifference(Learner):
 
     def update(self, agent: Pupil, notes: Any, step: Transition) -> None:
         future = 0.0 if step.done else self.discount * self.next_value(agent, step)
-        action = int(step.before.action[0])
+        action, reward = int(step.before.action[0]), step.reward - self.step_cost
+        rate = self.rate_at(agent, notes, step) if self.rate == "auto" else self.rate
+        if is_scaled := self.temperature == "auto" and not agent.averages_rows:
+            reward, future = self.scaled(notes, reward), clip(future, -MOST_VALUE, MOST_VALUE)
         agent.evaluate(step.before)
-        error = step.reward - self.step_cost + future - step.before.outputs[action]
+        error = reward + future - step.before.outputs[action]
+        if is_scaled:
+            error -= self.widening * (max(step.before.outputs) - step.before.outputs[action])
         notes.signal[:] = 0.0
         if agent.averages_rows:  # Only the rows that were used change, however many there are.
-            notes.signal[action] = self.rate * error
+            notes.signal[action] = rate * error
             agent.add_gradient(step.before, notes.signal, agent.all_weights)
         else:
             # Dividing by the gradient's squared length makes one rate suit networks of any size.
             notes.signal[action], notes.slope[:] = 1.0, 0.0
             agent.add_gradient(step.before, notes.signal, notes.slope)
             steepness = max(1.0, dot(notes.slope, notes.slope))
-            add_scaled(agent.all_weights, self.rate * error / steepness, notes.slope)
+            add_scaled(agent.all_weights, rate * error / steepness, notes.slope)
+
+    def rate_at(self, agent: Pupil, notes: Any, step: Transition) -> float:
+        """Count a visit, and return the rate for it."""
+        if not agent.averages_rows:
+            return NETWORK_RATE
+        # With the counts for its weights, the controller looks them up as it does the values.
+        action = int(step.before.action[0])
+        agent._replace(all_weights=notes.visits).evaluate(step.before)
+        notes.signal[:] = 0.0
+        notes.signal[action] = 1.0
+        agent.add_gradient(step.before, notes.signal, notes.visits)
+        return (1 + step.before.outputs[action] / PATIENCE) ** -SLOWING
+
+    def scaled(self, notes: Any, reward: float) -> float:
+        """Return a reward as a share of the largest discounted return so far."""
+        notes.recent_return[0] = self.discount * notes.recent_return[0] + reward
+        notes.largest_return[0] = max(notes.largest_return[0], abs(notes.recent_return[0]))
+        return reward / notes.largest_return[0] if reward else 0.0
 
 
 class QLearning(TemporalDifference):
     """Learns the values of acting at one's best, whatever it does meanwhile."""
 
     name = "q-learning"
+    # Advantage learning: a network's errors then seldom change which action is best.
+    widening = 0.4
+
+    @classmethod
+    def is_default_for(cls, task: EpisodicTask) -> bool:
+        # A task that numbers its states has few, and no network could generalize between them.
+        inputs = task.observations.inputs()
+        is_numbered = inputs.size == 1 or min(Counter(inputs.groups).values(), default=0) > 1
+        is_choice = isinstance(task.actions.flat(), Discrete) and task.agent_count == 1
+        return is_numbered and inputs.states <= MOST_STATES and is_choice and task.scores_return
 
     def next_value(self, agent: Pupil, step: Transition) -> float:
         agent.evaluate(step.after)
@@ -56,6 +134,10 @@ class Sarsa(TemporalDifference):
 
     name = "sarsa"
     looks_ahead = True
+
+    epsilon: float = option(
+        0.05, "Of that head. It is small, since Sarsa values its slips too.", ge=0, le=1
+    )
 
     def next_value(self, agent: Pupil, step: Transition) -> float:
         return step.after.outputs[int(step.after.action[0])]

@@ -92,7 +92,7 @@ class Board:
             )
             figures = {
                 name: figure(value)
-                for name, value in (scores | {"validation": status.validation}).items()
+                for name, value in (scores | {"validation": self._run.validation_score}).items()
             }
             for name, text in (
                 figures | {"steps": amount(last.steps), "steps/s": status.speed}

@@ -29,6 +29,8 @@ class Dashboard(Reporter):
             self.plain.started(run)
             return
         self.status = Status(run)
+        if self.status.choices:
+            console.print(self.status.choices, style="dim", markup=False, highlight=False)
         self.board, self.over = Board(run, self.status, self.world), threading.Event()
         self.failure: Exception | None = None
         self.painter = threading.Thread(target=self.paint, args=(console,), daemon=True)

@@ -22,6 +22,8 @@ class Lines(Reporter):
         self.status, self.due, self.announced = Status(run), 0.0, False
         self.shown = self.status.last
         self.say(f"{run.config.title}, seed {run.config.seed}")
+        if self.status.choices:
+            self.say(self.status.choices)
 
     def compiling(self, run: RunInfo) -> None:
         if not self.announced:

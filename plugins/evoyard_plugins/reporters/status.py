@@ -1,5 +1,6 @@
 """How far a run has come, in words."""
 
+import json
 import time
 from collections import deque
 
@@ -15,16 +16,12 @@ class Status:
     def __init__(self, run: RunInfo) -> None:
         self.run, self.compiling = run, False
         self.last = run.history[-1] if run.history else None
-        scores = [r.validation_score for r in run.history if r.validation_score is not None]
-        self.validation = max(scores, default=None)
         self._marks: deque[Record] = deque()
         self._began = time.monotonic() - (self.last.seconds if self.last else 0)
 
     def note(self, record: Record) -> None:
         """Take in a row of the history."""
         self.last, self.compiling = record, False
-        if (score := record.validation_score) is not None:
-            self.validation = score if self.validation is None else max(score, self.validation)
         if not self._marks or record.seconds > self._marks[-1].seconds + RATE_SECONDS / 10:
             self._marks.append(record)
             if len(self._marks) > 10:
@@ -81,8 +78,15 @@ class Status:
         ]
         return f"until iteration {phase.until}: {', '.join(changes)}" if changes else ""
 
+    @property
+    def choices(self) -> str:
+        """What was fitted to the task, where the config did not say."""
+        chosen = self.run.config.chosen.items()
+        settings = [f"{key.removesuffix('.name')} = {json.dumps(value)}" for key, value in chosen]
+        return f"Chosen for this task: {', '.join(settings)}" if settings else ""
+
     def line(self) -> str:
         """Return all that matters, on one line."""
         best = figure(self.last.best_score if self.last else None)
-        scores = f"best {best}  validation {figure(self.validation)}"
+        scores = f"best {best}  validation {figure(self.run.validation_score)}"
         return f"{self.position}  {scores}  steps/s {self.speed}  {self.timing}"

@@ -158,6 +158,10 @@ class Gymnasium(PythonTask):
     def solved(self) -> float | None:
         return self.facts.threshold
 
+    @property
+    def scores_return(self) -> bool:
+        return True
+
     def make(self) -> Any:
         if isinstance(self.recipe, CodeReference):
             return self.recipe(**self.arguments)

@@ -38,7 +38,13 @@ class Moutarde(Paper):
                 variants[f"GA {n}, {selection}"] = {
                     "optimizer": {"name": "ga", "population": n, "selection": selection}
                 }
-        base = {"task": "forage", "controller": "recurrent", "budget": {"iterations": 200}}
+        base: dict[str, Any] = {
+            "task": "forage",
+            "controller": "recurrent",
+            "budget": {"iterations": 200},
+        }
+        base["evaluation"] = {"episodes": 300, "validation_episodes": 1000, "validate_every": 5}
+        base["for"] = {"pso": {"optimizer.speed_limit": 0}}
         return base | {"study": {"seeds": 10, "target": COMMON_LEVEL, "variants": variants}}
 
     def claims(self, study: Study) -> list[Claim]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import model_validator
 
 from evoyard import (
@@ -25,9 +26,9 @@ from evoyard import (
     Units,
     option,
 )
-from evoyard_tasks.forecast import series
+from evoyard_tasks.forecast import autoregression, series
 from evoyard_tasks.forecast.csv_series import Series, read_series
-from evoyard_tasks.forecast.drift import drifts
+from evoyard_tasks.forecast.drift import drifts, has_unit_root
 from evoyard_tasks.forecast.timeline import Flaw
 
 PARTS = ("training", "validation", "test")
@@ -58,7 +59,7 @@ class Forecast(Task):
     actions = Box(-math.inf, math.inf, names=("forecast",))
     metrics = ("rmse", "persistence_rmse")
     purpose = "training"
-    earlier_defaults = {"time": "none", "differences": False}
+    earlier_defaults = {"time": "none", "differences": False, "autoregression": False}
 
     series: Literal["logistic", "lorenz"] = option(
         "logistic", "What to predict if there is no file."
@@ -73,6 +74,9 @@ class Forecast(Task):
     lags: Size | None = option(None, "Values seen. By default 3, or 1 for logistic.", ge=1, le=1000)
     differences: bool | Literal["auto"] = option(
         "auto", "Predict the change from the last value. Auto does if a file's level drifts."
+    )
+    autoregression: bool | Literal["auto"] = option(
+        "auto", "Predict what least squares on the same values misses. Auto does for a file."
     )
     training_share: Fixed[float] = option(0.6, "The first part of the series.", gt=0, lt=1)
     validation_share: Fixed[float] = option(0.2, "The next part. The rest is the test.", gt=0, lt=1)
@@ -120,10 +124,30 @@ class Forecast(Task):
     @cached_property
     def policy_units(self) -> Units:
         trained_on, newest_first = self.values[: self.cuts[1]], list(range(self.memory))[::-1]
+        is_linear = bool(self.file) if self.autoregression == "auto" else self.autoregression
         if (differences := self.differences) == "auto":
             differences = bool(self.file) and drifts(trained_on)
+            differences &= not is_linear or has_unit_root(trained_on, self.memory)
         seen = np.diff(trained_on) if differences else trained_on
-        return Units(float(seen.min()), float(np.ptp(seen)) or 1.0, newest_first, differences)
+        units = Units(float(seen.min()), float(np.ptp(seen)) or 1.0, newest_first, differences)
+        if not is_linear:
+            return units
+        scaled, inputs = self.in_units(units)
+        return autoregression.fitted(
+            units, *(a[self.memory : self.cuts[1]] for a in (inputs, scaled))
+        )
+
+    def in_units(self, units: Units) -> tuple[Array, Array]:
+        """Return what there is to predict at each time, and a row of what is seen before it."""
+        values = self.values
+        seen = np.diff(values, prepend=values[0]) if units.differences else values
+        scaled = (seen - units.origin) / units.unit
+        before = sliding_window_view(np.append(np.zeros(self.memory), scaled[:-1]), self.memory)
+        return scaled, before[:, ::-1]
+
+    @property
+    def preferred_preset(self) -> str | None:
+        return "forecast-mlp" if self.file else None
 
     @property
     def unit(self) -> float:
@@ -132,9 +156,16 @@ class Forecast(Task):
     @cached_property
     def scaled(self) -> Array:
         """What the controller sees and predicts at each time."""
-        units, values = self.policy_units, self.values
-        seen = np.diff(values, prepend=values[0]) if units.differences else values
-        return (seen - units.origin) / units.unit
+        return self.in_units(self.policy_units)[0]
+
+    @cached_property
+    def missed(self) -> Array:
+        """What the guess that an action of 0 stands for is off by, at each time."""
+        return self.scaled - self.policy_units.expected(self.in_units(self.policy_units)[1])
+
+    @property
+    def correction(self) -> float:
+        return self.policy_units.correction
 
     @cached_property
     def persisting(self) -> Array:
@@ -175,13 +206,14 @@ class Forecast(Task):
 
     def step(self, state: Reading, agent: int, action: Array) -> tuple[Reading, float, bool]:
         truth, last = self.scaled[state.time], self.persisting[state.time]
+        error = self.correction * action[0] - self.missed[state.time]
         state = state._replace(
             time=state.time + 1,
-            guess=action[0],
-            errors=state.errors + (action[0] - truth) ** 2,
+            guess=truth + error,
+            errors=state.errors + error**2,
             persistence_errors=state.persistence_errors + (last - truth) ** 2,
         )
-        return state, -abs(action[0] - truth), state.time == state.stop
+        return state, -abs(error) / self.correction, state.time == state.stop
 
     def measure(self, state: Reading) -> tuple[float, ...]:
         steps = max(1, state.time - state.start)
@@ -191,6 +223,9 @@ class Forecast(Task):
 
     def score(self, metrics: Mapping[str, Array]) -> Array:
         return -metrics["rmse"]
+
+    def baselines(self, metrics: Mapping[str, float]) -> Mapping[str, float]:
+        return {"repeating the last value": -metrics["persistence_rmse"]}
 
     def closing_figures(self, policy: Policy) -> dict[str, float | str]:
         # A controller with memory needs the values that lead up to the end, as in the test.

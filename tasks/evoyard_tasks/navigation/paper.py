@@ -15,7 +15,7 @@ ORDERS = {"controller.head.order": [list(order) for order in permutations(range(
 
 def sga(head: dict[str, Any], **options: Any) -> dict[str, Any]:
     """Return a variant with the paper's SOFNN and SGA."""
-    controller = {"name": "sofnn", "head": {"name": "apdf", **head}}
+    controller = {"name": "sofnn", "head": {"name": "apdf", "greedy": False, **head}}
     return {
         "controller": controller,
         "optimizer": {"name": "sga", "discount": 0.997, **options},
@@ -25,7 +25,8 @@ def sga(head: dict[str, Any], **options: Any) -> dict[str, Any]:
 
 def baseline(name: str, **options: Any) -> dict[str, Any]:
     """Return a variant with a table and softmax, as the paper describes its baselines."""
-    return {"controller": "table", "optimizer": {"name": name, "step_cost": 0.0, **options}}
+    controller = {"name": "table", "head": {"greedy": False}}
+    return {"controller": controller, "optimizer": {"name": name, "step_cost": 0.0, **options}}
 
 
 TABLE_1: dict[str, Any] = {"gradient": "density", "rates": [0.1, 0.001, 0.1], "baseline": 0.6}
@@ -74,6 +75,7 @@ class Kuremoto(Paper):
             "budget": {"iterations": TRIALS},
             "evaluation": {
                 "validate_every": TRIALS,
+                "validation_episodes": 32,
                 "test_episodes": 64,
             },  # The last policy counts.
             "study": {"seeds": 48, "variants": variants},
