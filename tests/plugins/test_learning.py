@@ -64,7 +64,8 @@ def test_forage_best_beats_the_paper_on_every_seed():
 
 
 NEAREST = {"rates": [1e-4, 1e-6, 1e-4], "baseline": 0.6, "gradient": "density"}
-TABLE = {"controller": "table", "optimizer": "q-learning"}
+TUNED = {"rate": 0.5, "discount": 0.999, "temperature": 5.0, "step_cost": 2.0}
+TABLE = {"controller": "table", "optimizer": {"name": "q-learning", **TUNED}}
 
 
 @pytest.mark.slow
@@ -90,6 +91,7 @@ def test_navigation_is_within_30_percent_of_the_reference(settings, size, swarm,
         "navigation-swarm",
         task={"size": size, "swarm": swarm},
         evaluation={"validate_every": 300},
+        budget={"iterations": 300},
         study={"seeds": 48, "cycle": orders},
         **settings,
     )

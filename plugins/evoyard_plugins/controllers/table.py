@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from evoyard import Array, Arrays, Controller, EpisodicTask, Inputs, Kept, Weights, option
+from evoyard import Array, Arrays, Controller, Discrete, EpisodicTask, Inputs, Kept, Weights, option
 
-MOST_DEFAULT_ROWS = 100_000
+MOST_DEFAULT_CELLS = 50_000  # A default budget could not visit more of them often enough.
 
 
 class Table(Controller):
@@ -19,7 +19,9 @@ class Table(Controller):
 
     @classmethod
     def is_default_for(cls, task: EpisodicTask, learns: bool) -> bool:
-        return learns and task.observations.inputs().states <= MOST_DEFAULT_ROWS
+        actions = task.actions.flat()
+        columns = actions.count if isinstance(actions, Discrete) else actions.size
+        return learns and task.observations.inputs().states * columns <= MOST_DEFAULT_CELLS
 
     def arrays(self, inputs: Inputs, outputs: int) -> Arrays:
         box, sizes = inputs.box, Counter(inputs.groups)

@@ -26,7 +26,7 @@ from evoyard import (
 NETWORK_RATE = 0.1
 MOST_VALUE = 2.0  # Of scaled rewards. A network that expects more is running away.
 SLOWING, PATIENCE = 0.7, 10.0  # After n visits, a row's rate is (1 + n / PATIENCE) ** -SLOWING.
-MOST_STATES = 100_000  # For which Q-learning is the default.
+MOST_PAIRS = 50_000  # Of a state and an action, for which Q-learning is the default.
 
 
 class TemporalDifference(Learner):
@@ -119,10 +119,11 @@ class QLearning(TemporalDifference):
     @classmethod
     def is_default_for(cls, task: EpisodicTask) -> bool:
         # A task that numbers its states has few, and no network could generalize between them.
-        inputs = task.observations.inputs()
+        inputs, actions = task.observations.inputs(), task.actions.flat()
+        if not (isinstance(actions, Discrete) and task.agent_count == 1 and task.scores_return):
+            return False
         is_numbered = inputs.size == 1 or min(Counter(inputs.groups).values(), default=0) > 1
-        is_choice = isinstance(task.actions.flat(), Discrete) and task.agent_count == 1
-        return is_numbered and inputs.states <= MOST_STATES and is_choice and task.scores_return
+        return is_numbered and inputs.states * actions.count <= MOST_PAIRS
 
     def next_value(self, agent: Pupil, step: Transition) -> float:
         agent.evaluate(step.after)

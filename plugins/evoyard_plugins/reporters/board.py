@@ -129,7 +129,7 @@ class Board:
             * (not self._is_learner),
             Series("validation", "yellow", self._validations[::-stride][::-1]),
         ]
-        draw_chart(screen, series, self._run.config.budget.iterations)
+        draw_chart(screen, series, self._status.last_iteration)
 
     def _draw_columns(self, screen: Screen, history: Sequence[Record], names: list[str]) -> None:
         """Draw as many columns as fit side by side. The others take their turn."""
@@ -144,7 +144,7 @@ class Board:
             draw_chart(
                 screen.part(left, 0, right - left, screen.height).box(title),
                 [Series("", "magenta", _thinned(history, name, right - left))],
-                self._run.config.budget.iterations,
+                self._status.last_iteration,
             )
 
     def _draw_world(self, screen: Screen) -> None:

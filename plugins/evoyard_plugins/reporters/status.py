@@ -39,9 +39,15 @@ class Status:
         )
 
     @property
+    def last_iteration(self) -> int | None:
+        """The iteration with which the run ends, unless its steps may run out long before."""
+        budget = self.run.config.budget
+        return None if budget.steps else budget.iterations
+
+    @property
     def position(self) -> str:
         """The iteration."""
-        limit = self.run.config.budget.iterations
+        limit = self.last_iteration
         return f"iteration {self.last.iteration if self.last else 0:,}" + (
             f"/{limit:,}" if limit else ""
         )
