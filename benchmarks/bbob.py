@@ -1,5 +1,7 @@
 """The searches on BBOB in 10 dimensions, beside pycma and DEAP's and pyswarms' own loops."""
 
+from functools import partial
+
 import cma
 import ioh
 import loop_peers
@@ -58,52 +60,44 @@ def expected_evaluations(method, number):
     return used.sum() / solved.sum()
 
 
-if __name__ == "__main__":
-    table(
-        f"Expected evaluations to {PRECISION:g}, over 15 instances",
-        "Function",
-        "`cmaes`",
-        "pycma",
-        "Ratio",
-    )
+def against_pycma():
+    title = f"Expected evaluations to {PRECISION:g}, over 15 instances"
+    table(title, "Function", "`cmaes`", "pycma", "Ratio")
     for number in UNIMODAL:
         a, b = (expected_evaluations(method, number) for method in (ours, pycma))
         row(f"f{number}", f"{a:,.0f}", f"{b:,.0f}", f"{a / b:.2f}")
 
-    table(
-        "Error after 9,000 evaluations, on 24 functions x 15 instances",
-        "Search",
-        "Peer",
-        "Ratio of errors",
-        "Functions where ours is better",
-        "Worse",
+
+def minimized(search, f, dimensions, evaluations, seed):
+    options = {"optimizer": search, "evaluations": evaluations, "vectorized": True, "seed": seed}
+    return evoyard.minimize(f, dimensions=dimensions, bounds=(-5, 5), **options).value
+
+
+def errors_of(method):
+    """A row for each function, with the error on each instance."""
+    return PRECISION + np.array(
+        [[method(function(n, i), DIMENSIONS, 9000, i) for i in INSTANCES] for n in range(1, 25)]
     )
-    for search, name, peer in (
-        (loop_peers.PSO, "pyswarms", loop_peers.pyswarms_pso),
-        (loop_peers.GA, "DEAP", loop_peers.deap_ga),
+
+
+def against_loops():
+    title = "Error after 9,000 evaluations, on 24 functions x 15 instances"
+    table(title, "Search", "Peer", "Ratio of errors", "Functions where ours is better", "Worse")
+    confinements = ("damped", "mirrored", "clipped")
+    swarms = {f"`pso`, {c}": loop_peers.PSO | {"confinement": c} for c in confinements}
+    for searches, name, peer in (
+        (swarms, "pyswarms", loop_peers.pyswarms_pso),
+        ({"`ga`": loop_peers.GA}, "DEAP", loop_peers.deap_ga),
     ):
-        errors = PRECISION + np.array(
-            [
-                [
-                    (
-                        evoyard.minimize(
-                            f, **SHAPE, optimizer=search, evaluations=9000, vectorized=True, seed=i
-                        ).value,
-                        peer(f, DIMENSIONS, 9000, i),
-                    )
-                    for i in INSTANCES
-                    for f in [function(number, i)]
-                ]
-                for number in range(1, 25)
-            ]
-        )
-        test = stats.mannwhitneyu(errors[..., 0], errors[..., 1], axis=1)
-        clear, lower = test.pvalue < 0.05 / 24, test.statistic < len(INSTANCES) ** 2 / 2
-        ratio = stats.gmean(np.divide(*np.median(errors, axis=1).T))
-        row(
-            f"`{search['name']}`",
-            name,
-            f"{ratio:.2f}",
-            (clear & lower).sum(),
-            (clear & ~lower).sum(),
-        )
+        theirs = errors_of(peer)
+        for label, search in searches.items():
+            errors = errors_of(partial(minimized, search))
+            test = stats.mannwhitneyu(errors, theirs, axis=1)
+            clear, lower = test.pvalue < 0.05 / 24, test.statistic < len(INSTANCES) ** 2 / 2
+            ratio = stats.gmean(np.median(errors, axis=1) / np.median(theirs, axis=1))
+            row(label, name, f"{ratio:.2f}", (clear & lower).sum(), (clear & ~lower).sum())
+
+
+if __name__ == "__main__":
+    against_pycma()
+    against_loops()

@@ -222,3 +222,27 @@ def test_a_vectorized_function_gives_the_same_search():
         rows.value
         == evoyard.minimize(lambda x: x[0] * x[0] + x[9], dimensions=10, evaluations=200).value
     )
+
+
+@pytest.mark.parametrize(
+    ("confinement", "expected"),
+    [("clipped", [1, 1]), ("damped", [1, 0.6]), ("mirrored", [0.7, -0.1]), (None, [1, 0.6])],
+)
+def test_a_particle_that_coasts_into_a_bound(confinement, expected):
+    coasting = {"name": "pso", "population": 1, "inertia": 1, "nostalgia": 0, "following": 0}
+    search = evoyard.optimizer(
+        coasting | {"confinement": confinement}, dimensions=1, bounds=(-1, 1)
+    )
+    search.restore(
+        {
+            "position": np.array([[0.5]]),
+            "velocity": np.array([[0.8]]),
+            "remembered_scores": np.array([9.0]),
+        },
+        0,
+    )
+    places = []
+    for score in (3, 2, 1):
+        places.append(search.ask().item())
+        search.tell([score])
+    assert places == pytest.approx([0.5, *expected])

@@ -102,12 +102,12 @@ def test_a_report_is_offline_and_labels_stay_text_everywhere():
     assert HOSTILE in shown
     assert HOSTILE in page.text
     assert "script" not in page.tags
-    assert len(page.links) == 6 + 5  # The usual ones, three metrics, sigma and the episodes.
+    assert len(page.links) == 8 + 5  # The usual ones, three metrics, sigma and the episodes.
     assert all(link.startswith("data:image/png") for link in page.links)
     for kind, magic in (("png", b"\x89PNG"), ("pdf", b"%PDF")):
         assert [
             file.read_bytes()[:4] for file in Path("study/report-figures").glob(f"*.{kind}")
-        ] == [magic] * 11
+        ] == [magic] * 13
     assert sorted(path.name for path in Path().iterdir()) == ["s.toml", "study"]
     assert (
         list(csv.reader(Path("study/results.csv").read_text("utf-8").splitlines()))[1][0]

@@ -19,6 +19,7 @@ from evoyard.studies.folder import StudyFolder
 from evoyard.studies.plan import make_plan
 from evoyard.studies.results import Study
 from evoyard.studies.running import Watch, carry_out, open_executor
+from evoyard.studies.significance import too_few_seeds
 from evoyard.versions import FORMAT
 
 if TYPE_CHECKING:
@@ -109,6 +110,8 @@ def _start(
 ) -> Study:
     plan, configs, bundle = make_plan(draft)
     notify(next(iter(configs.values())).registry.problems)
+    if paper is None:  # A paper's claims are judged by intervals, and not by tests.
+        notify(too_few_seeds(plan.options.seeds, len(configs), plan.options.level))
     with open_executor(configs.values(), workers, client) as executor:
         store = StudyFolder.create(path, plan, configs, bundle, paper)
         with folders.locked(path):

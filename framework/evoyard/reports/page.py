@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from evoyard.contracts.paper import Paper
 from evoyard.errors import EvoyardError, InputError
 from evoyard.reports import figures
+from evoyard.reports.curves import AXES, curves, shares_solved
 from evoyard.storage import folders
 from evoyard.storage.bundle import to_toml
 from evoyard.studies.results import Study, Variant
@@ -24,9 +25,10 @@ from evoyard.views.episode import Episode
 from evoyard.wording import amount, duration, figure
 
 MOST_CURVES, MOST_PATHS, MOST_ROWS, MOST_COLUMNS = 12, 6, 60, 12
-BAND = "Lines are means over runs, and bands their 95% intervals."
+BAND = "Lines are medians over runs, and bands hold the middle half of them."
+SOLVED = "Each run counts from the validation at which it has that score for good."
 ADDED = f"A column of the history, from training. {BAND}"
-DOTS = "Dots are runs. Black marks are means with their 95% intervals."
+DOTS = "Dots are runs. Black marks are means, from 6 runs on with their 95% intervals."
 PATH = "The first test episode of the run with the median score, from the circle to the square."
 Picture = tuple[str, str, Figure]  # A title, a caption and the figure.
 Play = Callable[[Path], Episode]
@@ -46,7 +48,7 @@ def write_report(study: Study, path: Path, play: Play, paper: Paper | None = Non
     for title, caption, picture in (
         _paper_figures(paper, study, episodes)
         if paper
-        else _usual_figures(variants, episodes, notes)
+        else _usual_figures(variants, study.target, episodes, notes)
     ):
         stem = f"{path.stem}-figures/{folders.slug(title.lower())}"
         files |= {f"{stem}.{kind}": _encoded(picture, kind) for kind in ("png", "pdf")}
@@ -93,6 +95,7 @@ def _encoded(picture: Figure, kind: str) -> bytes:
     content = io.BytesIO()
     with _saving, matplotlib.rc_context({"pdf.fonttype": 42}):  # Publishers refuse Type 3 fonts.
         picture.savefig(content, format=kind, dpi=200)
+    picture.set_layout_engine("none")  # Laying it out again would take as long as drawing it.
     return content.getvalue()
 
 
@@ -112,33 +115,39 @@ def _single_runs(variants: Sequence[Variant]) -> Table:
     )
 
 
-def _usual_figures(variants: list[Variant], play: PlayAll, notes: list[str]) -> Iterator[Picture]:
+def _usual_figures(
+    variants: list[Variant], target: float | None, play: PlayAll, notes: list[str]
+) -> Iterator[Picture]:
     best = sorted(variants, key=lambda variant: -np.median(variant.values()))
     if len(variants) > MOST_CURVES:
         notes.append(
             f"Figures show the best variants only: {MOST_CURVES} as curves, and "
             f"{MOST_ROWS} as rows."
         )
-    curves, rows = (
+    shown, rows = (
         [v for v in variants if any(v is b for b in best[:most])]
         for most in (MOST_CURVES, MOST_ROWS)
     )
-    for by in ("iteration", "steps"):
+    for by in AXES:
         yield (
             f"Validation score by {by}",
             BAND,
-            figures.curves(curves, "validation_score", by, "Validation score, best so far"),
+            curves(shown, "validation_score", by, "Validation score, best so far"),
         )
+    if target is not None:
+        for by in ("evaluations", "steps"):
+            title = f"Runs that reach {figure(target)}, by {by}"
+            yield title, SOLVED, shares_solved(shown, target, by)
     yield (
         "Training score by iteration",
         BAND,
-        figures.curves(curves, "best_score", "iteration", "Best training score"),
+        curves(shown, "best_score", "iteration", "Best training score"),
     )
-    added = {name: None for v in curves for run in v.runs for name in run.added_columns}
+    added = {name: None for v in shown for run in v.runs for name in run.added_columns}
     for name in list(added)[:MOST_COLUMNS]:
-        having = [v for v in curves if all(name in run.history for run in v.runs)]
+        having = [v for v in shown if all(name in run.history for run in v.runs)]
         if having:
-            yield f"{name} by iteration", ADDED, figures.curves(having, name, "iteration", name)
+            yield f"{name} by iteration", ADDED, curves(having, name, "iteration", name)
     yield (
         "Final test scores",
         DOTS,
@@ -150,7 +159,7 @@ def _usual_figures(variants: list[Variant], play: PlayAll, notes: list[str]) -> 
         DOTS,
         figures.distributions(gaps, "Training score minus test score"),
     )
-    if episodes := play(curves[:MOST_PATHS]):
+    if episodes := play(shown[:MOST_PATHS]):
         yield "Trajectories", PATH, figures.paths(episodes)
 
 
@@ -162,7 +171,7 @@ def _paper_figures(paper: Paper, study: Study, play: PlayAll) -> Iterator[Pictur
             yield (
                 wanted.title,
                 BAND,
-                figures.curves(variants, wanted.column, "iteration", wanted.label, wanted.sign),
+                curves(variants, wanted.column, "iteration", wanted.label, wanted.sign),
             )
         elif wanted.kind == "bars":
             means = {

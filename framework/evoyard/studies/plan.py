@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from evoyard.config.draft import Draft, Origin, flatten
 from evoyard.config.resolving import resolve
 from evoyard.config.schema import Config
@@ -159,12 +161,22 @@ def in_memory(config: Config) -> list[Any]:
 def _lists(draft: Draft, key: str, table: Mapping[str, Any]) -> dict[str, list[Any]]:
     lists = dict(flatten(table))
     for name, values in lists.items():
-        if not isinstance(values, list | tuple | range) or not values:
+        is_array = isinstance(values, np.ndarray) and values.ndim
+        if not (is_array or isinstance(values, list | tuple | range)) or not len(values):
             raise InputError(
                 f"{draft.origin('study').label}: study.{key}.{name}: expected a list of "
                 f"values, not {values!r}."
             )
-    return {name: list(values[: MOST_RUNS + 1]) for name, values in lists.items()}
+    return {name: list(map(_plain, values[: MOST_RUNS + 1])) for name, values in lists.items()}
+
+
+def _plain(value: Any) -> Any:
+    """Return numpy's numbers as Python's, without the dust of a computed range."""
+    if isinstance(value, np.ndarray) and value.ndim:
+        return list(map(_plain, value))
+    if isinstance(value, np.floating):
+        return float(f"{value:.{np.finfo(value).precision}g}")
+    return value.item() if isinstance(value, np.generic) else value
 
 
 def _label(key: str, value: Any) -> str:

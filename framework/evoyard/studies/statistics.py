@@ -1,8 +1,7 @@
-"""Estimates with intervals, and comparisons that allow for how many are made."""
+"""Estimates with intervals, and the summary of a study."""
 
-import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,14 +9,14 @@ from scipy import stats
 
 from evoyard.arrays import Array
 from evoyard.records.result import as_json
+from evoyard.studies.significance import compare, too_few_seeds
 from evoyard.training.platforms import differences
 
 if TYPE_CHECKING:
     from evoyard.studies.results import Study, Variant
 
 RESAMPLES = 4000
-NO_DIFFERENCE = "no clear difference"
-MOST_COMPARED = 30  # With more variants, each is compared with the best alone.
+FEWEST_RUNS = 6  # Even the whole range of five misses the median once in 16 times.
 UNEQUAL_STEPS = 1.1
 
 
@@ -30,12 +29,12 @@ ESTIMATES: dict[str, Any] = {"mean": np.mean, "median": np.median, "iqm": interq
 
 
 def interval(statistic: Callable[..., Any], *samples: Array) -> tuple[float, float]:
-    """Return a 95% bootstrap interval of `statistic(*samples, axis=-1)`, or NaN for a single run.
+    """Return a 95% bootstrap interval of `statistic(*samples, axis=-1)`, or NaN for too few runs.
 
     Plain percentiles cover only about 90% with ten runs, so they are expanded as Hesterberg
     (2015) describes.
     """
-    if (count := min(sample.shape[-1] for sample in samples)) < 2:
+    if (count := min(sample.shape[-1] for sample in samples)) < FEWEST_RUNS:
         return math.nan, math.nan
     reach = math.sqrt(count / (count - 1)) * stats.t.ppf(0.975, count - 1)
     level = min(1 - 2 * stats.norm.sf(reach), 1 - 1e-9)
@@ -55,44 +54,20 @@ def interval(statistic: Callable[..., Any], *samples: Array) -> tuple[float, flo
     return float(found.low), float(found.high)
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Correct p-values so that the chance of any false claim stays within the level."""
-    order = np.argsort(p_values)
-    corrected = np.empty(len(order))
-    corrected[order] = np.maximum.accumulate(
-        np.array(p_values)[order] * np.arange(len(order), 0, -1)
-    )
-    return np.minimum(corrected, 1).tolist()
-
-
-def compare(scores: dict[str, Array], level: float) -> list[dict[str, Any]]:
-    """Test pairs with Mann and Whitney's U. The effect is the chance that the first wins."""
-    names = [name for name, values in scores.items() if len(values) > 1]
-    pairs = list(itertools.combinations(names, 2))
-    family = len(pairs)
-    if len(names) > MOST_COMPARED:  # The best was picked by the data, so all pairs still count.
-        best = max(names, key=lambda name: np.median(scores[name]))
-        pairs = [(best, name) for name in names if name != best]
-    tests = [stats.mannwhitneyu(scores[first], scores[second]) for first, second in pairs]
-    p_values = holm(
-        [*np.nan_to_num([test.pvalue for test in tests], nan=1), *[1.0] * (family - len(pairs))]
-    )
-    comparisons = []
-    for (first, second), test, p in zip(pairs, tests, p_values, strict=False):
-        chance = float(test.statistic) / (len(scores[first]) * len(scores[second]))
-        comparisons.append(
-            {
-                "first": first,
-                "second": second,
-                "median_difference": float(np.median(scores[first]) - np.median(scores[second])),
-                "chance_first_wins": chance,
-                "p": p,
-                "verdict": f"{first if chance > 0.5 else second} is better"
-                if p < level
-                else NO_DIFFERENCE,
-            }
-        )
-    return comparisons
+def estimate_interval(name: str, scores: Array) -> tuple[float, float]:
+    """Return a 95% interval for one of the ESTIMATES, or NaN for too few runs."""
+    if (count := len(scores)) < FEWEST_RUNS:
+        return math.nan, math.nan
+    if name == "median":  # Between order statistics, which holds for any distribution.
+        low, high = stats.quantile_test(scores).confidence_interval(0.95)
+        return float(low), float(high)
+    low, high = interval(ESTIMATES[name], scores)
+    if (
+        name == "mean"
+    ):  # Resampling never leaves the scores seen, and a few may all lie on one side.
+        margin = stats.t.ppf(0.975, count - 1) * stats.sem(scores)
+        return min(low, scores.mean() - margin), max(high, scores.mean() + margin)
+    return low, high
 
 
 def summarize(study: "Study") -> dict[str, Any]:
@@ -112,6 +87,12 @@ def summarize(study: "Study") -> dict[str, Any]:
         notes.append(
             "Runs that failed, or whose test score is not finite, are left out of the statistics."
         )
+    if any(0 < variant["runs"] < FEWEST_RUNS for variant in variants):
+        notes.append(
+            f"An interval needs {FEWEST_RUNS} seeds or more: with fewer it would not hold."
+        )
+    most_runs = max(variant["runs"] for variant in variants)
+    notes += too_few_seeds(most_runs, len(variants), study.level)
     runs = [run.result for variant in study.variants for run in variant.runs]
     if any(result.get("repeatable") is False for result in runs):
         notes.append("A task is noisy or does not repeat, so these runs cannot be reproduced.")
@@ -124,7 +105,18 @@ def summarize(study: "Study") -> dict[str, Any]:
         "level": study.level,
         "variants": variants,
     }
-    return as_json({**summary, "comparisons": compare(scores, study.level), "notes": notes})
+    return as_json(
+        {**summary, "comparisons": compare(_by_seed(study), study.level), "notes": notes}
+    )
+
+
+def _by_seed(study: "Study") -> dict[str, Array]:
+    """Return each variant's test scores, with the same seed in the same place."""
+    scores = {v.name: {r.seed: r.result["test_score"] for r in v.runs} for v in study.variants}
+    seeds = sorted({seed for own in scores.values() for seed in own})
+    return {
+        name: np.array([own.get(seed, math.nan) for seed in seeds]) for name, own in scores.items()
+    }
 
 
 def _describe(variant: "Variant", scores: Array, target: float | None) -> dict[str, Any]:
@@ -139,14 +131,17 @@ def _describe(variant: "Variant", scores: Array, target: float | None) -> dict[s
     }
     for name, estimate in ESTIMATES.items():
         facts[name] = float(estimate(scores)) if len(scores) else math.nan
-        facts[f"{name}_interval"] = interval(estimate, scores)
+        facts[f"{name}_interval"] = estimate_interval(name, scores)
     if target is not None and variant.runs:
-        costs, reached = np.array([run.cost_to_reach(target) for run in variant.runs]).T
-        never = [np.inf] * len(variant.failures)
-        facts["to_target"] = {
-            "reached": int(reached.sum()),
-            "never": int((reached == 0).sum()) + len(never),
-            "median_steps": float(np.median([*np.where(reached, costs, np.inf), *never])),
-            "expected_steps": float(costs.sum() / reached.sum()) if reached.any() else math.inf,
+        costs = {
+            unit: np.array([run.cost_to_reach(target, unit) for run in variant.runs]).T
+            for unit in ("steps", "evaluations")
         }
+        count, never = int(costs["steps"][1].sum()), [np.inf] * len(variant.failures)
+        facts["to_target"] = {"reached": count, "never": len(variant.runs) - count + len(never)}
+        for unit, (spent, reached) in costs.items():
+            facts["to_target"] |= {
+                f"median_{unit}": float(np.median([*np.where(reached, spent, np.inf), *never])),
+                f"expected_{unit}": float(spent.sum() / count) if count else math.inf,
+            }
     return facts

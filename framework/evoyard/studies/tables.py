@@ -12,6 +12,7 @@ from evoyard.wording import amount, figure
 if TYPE_CHECKING:
     from evoyard.studies.results import Study
 
+COSTS = ("median_steps", "expected_steps", "median_evaluations", "expected_evaluations")
 LATEX = {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -68,28 +69,28 @@ def tables(
         ],
     )
     target = Table(
-        f"Steps to a validation score of {figure(summary['target'])}",
-        ["Variant", "Reached", "Median", "Expected"],
+        f"Cost of a validation score of {figure(summary['target'])}",
+        ["Variant", "Reached", *(name.replace("_", " ").capitalize() for name in COSTS)],
         [
             [
                 v["name"],
                 f"{t['reached']} of {t['reached'] + t['never']}",
-                steps(t["median_steps"]),
-                steps(t["expected_steps"]),
+                *(steps(t[name]) for name in COSTS),
             ]
             for v in variants
             if (t := v.get("to_target"))
         ],
     )
     pairs = Table(
-        f"Comparisons (Mann-Whitney, Holm-corrected, level {summary['level']:g})",
-        ["First", "Second", "Median gap", "P(first wins)", "p", "Verdict"],
+        f"Comparisons (exact rank tests, Holm-corrected, level {summary['level']:g})",
+        ["First", "Second", "Median gap", "P(first wins)", "Test", "p", "Verdict"],
         [
             [
                 c["first"],
                 c["second"],
                 figure(c["median_difference"]),
                 f"{c['chance_first_wins']:.2f}",
+                c["test"],
                 f"{c['p']:.2g}",
                 c["verdict"],
             ]

@@ -9,12 +9,13 @@ from evoyard.contracts.paper import Claim, Paper
 from evoyard.errors import blaming
 from evoyard.records.result import as_json
 from evoyard.studies.results import Study
-from evoyard.studies.statistics import interval
+from evoyard.studies.statistics import FEWEST_RUNS, interval
 from evoyard.studies.tables import Table, with_interval
 
 RULE = (
     "A claim is reproduced if the 95% bootstrap interval of our figure lies within the range that "
-    "the claim needs, not reproduced if it lies wholly outside, and inconclusive otherwise."
+    "the claim needs, not reproduced if it lies wholly outside, and inconclusive otherwise, "
+    f"or with fewer than {FEWEST_RUNS} seeds."
 )
 
 

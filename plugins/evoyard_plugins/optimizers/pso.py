@@ -11,6 +11,7 @@ from evoyard_plugins.optimizers.libraries import NumpyWith, private, rebuilt
 from evoyard_plugins.optimizers.remembering import Remembering
 
 POLICY_SPEED = 0.2
+DAMPING = 0.5
 
 
 class Pso(Remembering):
@@ -32,6 +33,12 @@ class Pso(Remembering):
     speed_limit: float = option(
         0.0, "The same, as a share of half the starting range. 0 is none.", ge=0
     )
+
+    confinement: Literal["damped", "mirrored", "clipped"] = option(
+        "damped",
+        "At a bound, stop and turn back at half the speed, bounce off, or stop and keep the speed.",
+    )
+    earlier_defaults = {"confinement": "clipped"}
 
     @classmethod
     def defaults_for(
@@ -80,6 +87,17 @@ class Pso(Remembering):
             swarm.best_pos = heard if heard.ndim == 1 else heard[rows]
             swarm.velocity[...] = moves.compute_velocity(swarm, limit, _clamping())
             swarm.position[...] = moves.compute_position(swarm, None, None)
+            self.confine(swarm.position, swarm.velocity)
+
+    def confine(self, position: Array, velocity: Array) -> None:
+        """Turn back the genes that have passed a bound. The host clips what is still outside."""
+        if self.confinement == "clipped":
+            return
+        inside = np.minimum(np.maximum(position, self.space.low), self.space.high)
+        has_passed = inside != position
+        if self.confinement == "mirrored":
+            np.copyto(position, 2 * inside - position, where=has_passed)
+        velocity[has_passed] *= -1 if self.confinement == "mirrored" else -DAMPING
 
     def informants_best(self, swarm: Any) -> Array:
         """Return the best place that each particle hears of."""
