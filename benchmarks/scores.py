@@ -36,7 +36,7 @@ STEPS = {
 ENVIRONMENTS = ("FrozenLake-v1", "Taxi-v4", "CliffWalking-v1", "Blackjack-v1", "LunarLander-v3")
 UNTUNED = ("CliffWalkingSlippery-v1", "LunarLanderContinuous-v3", "BipedalWalker-v3", "Walker2d-v5")
 BODIES = ("Swimmer-v5", "Hopper-v5", "HalfCheetah-v5", "InvertedDoublePendulum-v5")
-BODY_STEPS, UNTUNED_STEPS = 200_000, 300_000
+BODY_STEPS, UNTUNED_STEPS = 200_000, 200_000
 
 
 def runs(config=None, **settings):
@@ -70,8 +70,8 @@ def pairings():
             variants = [runs(task=task, controller=controller, optimizer=n) for n in OPTIMIZERS]
             cells = [f"{median(v):.3g} ({amount(median(v, 'steps'))})" for v in variants]
             row(f"`{controller}`", f"{untrained(task, controller):.4g}", *cells)
-    print("\nOnly the names were set. The steps are in brackets, and untrained is the mean of 200")
-    print("random genomes.")
+    print("\nOnly the names were set, and the presets tune a few pairings. Steps are in brackets.")
+    print("Untrained is the mean of 200 random genomes.")
 
 
 def animat():

@@ -10,7 +10,7 @@ from evoyard import Array, EpisodicTask, Size, State, option, population_option
 from evoyard_plugins.optimizers.libraries import NumpyWith, private, rebuilt
 from evoyard_plugins.optimizers.remembering import Remembering
 
-POLICY_SPEED = 0.2
+POLICY_SPEED = 0.35
 DAMPING = 0.5
 
 
@@ -44,8 +44,10 @@ class Pso(Remembering):
     def defaults_for(
         cls, task: EpisodicTask, given: Mapping[str, Any], learns: bool
     ) -> dict[str, Any]:
-        # Among a policy's many weights, a free swarm flies apart faster than it learns.
-        return {} if "velocity_limit" in given else {"speed_limit": POLICY_SPEED}
+        # Among a policy's many weights, a free swarm flies apart faster than it learns, and one
+        # that hears all its particles runs after a lucky one.
+        limit = {} if "velocity_limit" in given else {"speed_limit": POLICY_SPEED}
+        return {"neighbourhood": "ring", **limit}
 
     @property
     def fastest(self) -> Array | None:

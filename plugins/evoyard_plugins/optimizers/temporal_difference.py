@@ -25,7 +25,7 @@ from evoyard import (
 
 NETWORK_RATE = 0.1
 MOST_VALUE = 2.0  # Of scaled rewards. A network that expects more is running away.
-SLOWING, PATIENCE = 0.7, 10.0  # After n visits, a row's rate is (1 + n / PATIENCE) ** -SLOWING.
+HORIZON_RATE = 0.01  # How fast the mean length of the episodes follows them.
 MOST_PAIRS = 50_000  # Of a state and an action, for which Q-learning is the default.
 
 
@@ -60,7 +60,7 @@ class TemporalDifference(Learner):
     def arrays(self, parameters: int, outputs: int) -> Arrays:
         arrays: dict[str, Any] = {"slope": Scratch(parameters), "signal": Scratch(outputs)}
         if self.rate == "auto":
-            arrays |= {"visits": Kept(np.zeros(parameters))}
+            arrays |= {"visits": Kept(np.zeros(parameters)), "horizon": Kept(1), "age": Memory(1)}
         if self.temperature == "auto":
             arrays |= {"recent_return": Memory(1), "largest_return": Kept(0)}
         return arrays
@@ -100,7 +100,11 @@ class TemporalDifference(Learner):
         notes.signal[:] = 0.0
         notes.signal[action] = 1.0
         agent.add_gradient(step.before, notes.signal, notes.visits)
-        return (1 + step.before.outputs[action] / PATIENCE) ** -SLOWING
+        # A mean over visits, which forgets the early ones as fast as news crosses an episode.
+        notes.horizon[0] += HORIZON_RATE * (1 - notes.horizon[0] * (notes.age[0] == 0))
+        notes.age[0] += 1
+        patience = 1 + notes.horizon[0] / (1 + notes.horizon[0] * (1 - self.discount))
+        return patience / (patience + step.before.outputs[action])
 
     def scaled(self, notes: Any, reward: float) -> float:
         """Return a reward as a share of the largest discounted return so far."""

@@ -44,7 +44,7 @@ class Moutarde(Paper):
             "budget": {"iterations": 200},
         }
         base["evaluation"] = {"episodes": 300, "validation_episodes": 1000, "validate_every": 5}
-        base["for"] = {"pso": {"optimizer.speed_limit": 0}}
+        base["for"] = {"pso": {"optimizer": {"neighbourhood": "full", "speed_limit": 0}}}
         return base | {"study": {"seeds": 10, "target": COMMON_LEVEL, "variants": variants}}
 
     def claims(self, study: Study) -> list[Claim]:
