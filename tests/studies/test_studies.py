@@ -155,7 +155,7 @@ def test_anyone_can_package_a_paper():
         def figures(self):
             return [Figure("Both", ["cmaes", "random"])]
 
-    found = evoyard.reproduce(Folklore, seeds=4, out="paper")
+    found = evoyard.reproduce(Folklore, seeds=6, out="paper")
     assert json.loads(Path("paper/claims.json").read_text())["claims"][0]["verdict"] == "reproduced"
     assert "It wins" in Page(found.report).text
 
