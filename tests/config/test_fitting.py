@@ -49,6 +49,10 @@ def test_the_components_follow_from_the_spaces(task, settings, expected):
         ({"optimizer": "sga", "controller.head.mu_limit": 3}, "table apdf sga"),
         ({"optimizer": {"name": "sga", "rates": [0.1]}}, "table apdf sga"),
         ({"optimizer": {"name": "sarsa", "temperature": 2}}, "table softmax sarsa"),
+        (
+            {"optimizer": "sarsa", "schedule": [{"until": 9, "optimizer.temperature": 2}]},
+            "table softmax sarsa",
+        ),
     ],
     ids=str,
 )

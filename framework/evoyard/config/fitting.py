@@ -1,9 +1,10 @@
 """Lets components fit a draft to its task, wherever the config and the presets are silent."""
 
+from collections import ChainMap
 from contextlib import suppress
 from typing import Any
 
-from evoyard.config.draft import Draft, Origin
+from evoyard.config.draft import Draft, Origin, nest
 from evoyard.config.schema import AUTO
 from evoyard.contracts.controller import Controller
 from evoyard.contracts.method import Method
@@ -44,10 +45,12 @@ def suited_name(kind: str, task: BaseTask, draft: Draft, registry: Registry) -> 
 def fit_options(draft: Draft, task: BaseTask, registry: Registry) -> None:
     """Have the controller and the optimizer set the options that are still open."""
     for kind in METHODS if isinstance(task, EpisodicTask) else ():
-        given, method = draft.data[kind], _class(kind, draft, registry)
+        own, method = draft.data[kind], _class(kind, draft, registry)
+        scheduled = [nest(phase).get(kind) for phase in draft.data.get("schedule") or ()]
+        given = ChainMap(own, *(table for table in scheduled if isinstance(table, dict)))
         with blaming(task.label):
             options = method.defaults_for(task, given, _learns(draft, registry))
-        draft.merge({kind: {k: v for k, v in options.items() if k not in given}}, CHOSEN)
+        draft.merge({kind: {k: v for k, v in options.items() if k not in own}}, CHOSEN)
 
 
 def suit_search(

@@ -16,6 +16,7 @@ class Method(Component):
     ) -> dict[str, Any]:
         """Return options that suit a task. Those that a config or a preset has `given` win.
 
-        `learns` says whether the optimizer is a learner.
+        `given` also has those that only a schedule sets. `learns` says whether the
+        optimizer is a learner.
         """
         return {}

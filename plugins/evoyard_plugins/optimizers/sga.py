@@ -57,7 +57,7 @@ class Sga(Learner):
     def defaults_for(
         cls, task: EpisodicTask, given: Mapping[str, Any], learns: bool
     ) -> dict[str, Any]:
-        is_open = given.get("rates", "auto") == "auto" and "baseline" not in given
+        is_open = isinstance(given.get("rates"), str | None) and "baseline" not in given
         return {"baseline_rate": BASELINE_RATE} if is_open else {}
 
     @property

@@ -1,6 +1,7 @@
 """Q-learning and Sarsa, the baselines of Kuremoto et al., on any controller with a gradient."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -24,6 +25,7 @@ from evoyard import (
 )
 
 NETWORK_RATE = 0.1
+AFTER_SCHEDULE = {"rate": 0.1, "temperature": 0.1}
 MOST_VALUE = 2.0  # Of scaled rewards. A network that expects more is running away.
 HORIZON_RATE = 0.01  # How fast the mean length of the episodes follows them.
 MOST_PAIRS = 50_000  # Of a state and an action, for which Q-learning is the default.
@@ -46,6 +48,13 @@ class TemporalDifference(Learner):
     epsilon: float = option(0.2, "Of that head: the chance of a random action.", ge=0, le=1)
     step_cost: float = option(0.0, "Taken from each reward while learning, but not from the score.")
     widening = 0.0
+
+    @classmethod
+    def defaults_for(
+        cls, task: EpisodicTask, given: Mapping[str, Any], learns: bool
+    ) -> dict[str, Any]:
+        # What a schedule sets for a while has to be a number afterwards too.
+        return {name: value for name, value in AFTER_SCHEDULE.items() if name in given}
 
     @property
     def head(self) -> dict[str, Any]:
