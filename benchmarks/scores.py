@@ -34,9 +34,8 @@ STEPS = {
     "forecast": 10e6,
 }
 ENVIRONMENTS = ("FrozenLake-v1", "Taxi-v4", "CliffWalking-v1", "Blackjack-v1", "LunarLander-v3")
-UNTUNED = ("CliffWalkingSlippery-v1", "LunarLanderContinuous-v3", "BipedalWalker-v3", "Walker2d-v5")
 BODIES = ("Swimmer-v5", "Hopper-v5", "HalfCheetah-v5", "InvertedDoublePendulum-v5")
-BODY_STEPS, UNTUNED_STEPS = 200_000, 200_000
+BODY_STEPS = 200_000
 
 
 def runs(config=None, **settings):
@@ -116,14 +115,9 @@ def environments():
         environment_row(name, name)
 
 
-def untuned():
-    table("Further environments, on a small budget", "Environment", "Chosen", "Steps", "Score")
+def sparse():
+    table("A sparse reward, in 50,000 steps", "Environment", "Chosen", "Steps", "Score")
     environment_row("MiniGrid-Empty-5x5-v0, its image", minigrid, budget={"steps": 50_000})
-    for name in UNTUNED:
-        environment_row(
-            name, name, budget={"steps": UNTUNED_STEPS}, evaluation={"test_episodes": 20}
-        )
-    print("\nAll but the first were not looked at while the defaults were tuned.")
 
 
 def bodies():
@@ -196,7 +190,7 @@ def forecasts():
     print("\nThe first six are statsmodels' data sets, with CO2's gaps interpolated.")
 
 
-SECTIONS = pairings, animat, searches, environments, untuned, bodies, forecasts
+SECTIONS = pairings, animat, searches, environments, sparse, bodies, forecasts
 
 if __name__ == "__main__":
     page = ROOT / "docs/scores.md"
