@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from evoyard.arrays import Array
+from evoyard.ranks import doubled_ranks
 
 NO_DIFFERENCE = "no clear difference"
 MOST_COMPARED = 30  # With more variants, each is compared with the best alone.
@@ -78,7 +79,7 @@ def _test(first: Array, second: Array, level: float) -> tuple[str, float, bool]:
 def signed_rank(differences: Array) -> tuple[float, bool]:
     """Return the two-sided p of Wilcoxon's test, and whether the differences lean above zero."""
     differences = differences[differences != 0]
-    ranks = _doubled_ranks(abs(differences))
+    ranks = doubled_ranks(abs(differences))
     found = int(ranks[differences > 0].sum())
     is_ahead = bool(2 * found > ranks.sum())
     if len(ranks) > MOST_EXACT_PAIRS:
@@ -94,7 +95,7 @@ def signed_rank(differences: Array) -> tuple[float, bool]:
 
 def rank_sum(first: Array, second: Array) -> tuple[float, bool]:
     """Return the two-sided p of Mann and Whitney's test, and whether the first is ahead."""
-    ranks, count = _doubled_ranks(np.concatenate([first, second])), len(first)
+    ranks, count = doubled_ranks(np.concatenate([first, second])), len(first)
     is_ahead = _chance_to_win(first, second) > 0.5
     if len(ranks) > MOST_EXACT_RUNS:
         from scipy.stats import mannwhitneyu
@@ -112,12 +113,6 @@ def _chance_to_win(first: Array, second: Array) -> float:
     ordered = np.sort(second)
     beaten = ordered.searchsorted(first, "left") + ordered.searchsorted(first, "right")
     return float(beaten.mean()) / (2 * len(second))
-
-
-def _doubled_ranks(values: Array) -> Array:
-    """Ties share their mean rank. Twice that is a whole number."""
-    ordered = np.sort(values)
-    return ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right") + 1
 
 
 def _two_sided(ways: Array, found: int) -> float:

@@ -61,6 +61,11 @@ class Experiment(ABC):
             self._found[key] = self._open[alike]
         return self._found[key]
 
+    def parameters(self, genome: Array) -> Parameters:
+        """Return the parameters of the policy that a genome stands for."""
+        with np.errstate(over="ignore"):
+            return Parameters.of(genome.astype(np.float32), self.kept)
+
     def policy(self, candidate: Candidate) -> Policy:
         """Return the policy that a candidate stands for."""
         spec, head = self.spec, self.config.head
@@ -170,8 +175,7 @@ class PolicyExperiment(Experiment):
         """Offer the best, unless none has a finite score."""
         if not math.isfinite(score := float(scores[best := scores.argmax()])):
             return ()
-        with np.errstate(over="ignore"):
-            parameters = Parameters.of(genomes[best].astype(np.float32), self.kept)
+        parameters = self.parameters(genomes[best])
         return (Candidate(parameters, before.iteration + 1, score, scaling=self.scaling(before)),)
 
 

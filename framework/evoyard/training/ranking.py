@@ -10,6 +10,7 @@ import numpy as np
 
 from evoyard.arrays import Array
 from evoyard.contracts.task import BaseTask
+from evoyard.ranks import doubled_ranks
 from evoyard.records.progress import Progress
 
 AGREEMENT = 0.15  # The rank correlation to aim for. A rough ranking helps to leave local optima.
@@ -66,6 +67,4 @@ def agreement(scores: Array) -> float:
 
 
 def _centred_ranks(values: Array) -> Array:
-    ordered = np.sort(values)
-    ranks = ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right")
-    return (ranks - len(values)).astype(float)
+    return doubled_ranks(values) - (len(values) + 1.0)

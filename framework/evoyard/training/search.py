@@ -39,7 +39,7 @@ class SearchTrainer(Trainer):
 
     def untrained(self, rng: np.random.Generator) -> Parameters:
         """Draw from the starting range."""
-        return self._parameters(self._space.sample(rng, 1)[0])
+        return self._experiment.parameters(self._space.sample(rng, 1)[0])
 
     def upgraded(self, progress: Progress) -> dict[str, Any]:
         """Have the search convert its own state."""
@@ -58,7 +58,7 @@ class SearchTrainer(Trainer):
         genomes = asker.asked()
         if rescales := rescaling.is_due(experiment, progress):
             typical = genomes[0] if (favourite := asker.favourite()) is None else favourite
-            progress = rescaling.rescaled(experiment, progress, self._parameters(typical))
+            progress = rescaling.rescaled(experiment, progress, experiment.parameters(typical))
         is_noisy = phase.episodes == AUTO and experiment.is_random("training", progress, phase)
         count = ranking.episodes(phase.task, progress) if is_noisy else phase.episodes
         count = 1 if count == AUTO else count
@@ -88,10 +88,6 @@ class SearchTrainer(Trainer):
             wanted_episodes=wanted,
         )
         return Advance([record._replace(columns=columns)], after, contenders)
-
-    def _parameters(self, genome: Array) -> Parameters:
-        with np.errstate(over="ignore"):
-            return Parameters.of(genome.astype(np.float32), self._experiment.kept)
 
     def _has_changed(self, progress: Progress) -> bool:
         """Say whether the objective has changed, or the search takes it to do so all the time."""
