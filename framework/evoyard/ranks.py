@@ -1,5 +1,7 @@
 """Ranks with ties, without the time that importing scipy takes."""
 
+import math
+
 import numpy as np
 
 from evoyard.arrays import Array
@@ -9,3 +11,9 @@ def doubled_ranks(values: Array) -> Array:
     """Rank from 1, with ties sharing their mean rank. Twice that is a whole number."""
     ordered = np.sort(values)
     return ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right") + 1
+
+
+def rank_correlation(first: Array, second: Array) -> float:
+    """Return Spearman's correlation, or 0 if all of either are tied."""
+    a, b = (doubled_ranks(values) - (len(values) + 1.0) for values in (first, second))
+    return float(a @ b / max(1.0, math.sqrt((a @ a) * (b @ b))))

@@ -13,7 +13,7 @@ from evoyard.contracts.task import BaseTask
 from evoyard.errors import PluginError, blaming
 from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import PolicySpec
-from evoyard.records.evaluation import Episodes, Evaluation, Lineup, Population
+from evoyard.records.evaluation import OPENING_RETURN, Episodes, Evaluation, Lineup, Population
 
 
 class Tile(NamedTuple):
@@ -50,7 +50,7 @@ class Engine(ABC):
         totals: Any = None  # A row for the score, and one for each metric.
         episode_scores = np.zeros((matches, count if detail else 0))
         for left in range(0, count, width):
-            some = Episodes(episodes.purpose, episodes.seeds[left : left + width])
+            some = episodes._replace(seeds=episodes.seeds[left : left + width])
             for top in range(0, matches, height):
                 rows = slice(top, top + height)
                 players = self._players(population, lineup, rows)
@@ -65,9 +65,9 @@ class Engine(ABC):
             totals[1 + [*metrics].index("steps")].sum() if "steps" in metrics else matches * count
         )
         means = totals / count
-        return Evaluation(
-            means[0], dict(zip(metrics, means[1:], strict=True)), int(steps), episode_scores
-        )
+        named = dict(zip(metrics, means[1:], strict=True))
+        openings = named.pop(OPENING_RETURN, np.zeros(0))
+        return Evaluation(means[0], named, int(steps), episode_scores, openings)
 
     @abstractmethod
     def tile_shape(self, population: Population, episodes: Episodes) -> tuple[int, int]:

@@ -31,6 +31,8 @@ class EnvironmentBatch(ABC):
 
     is_compiled: ClassVar[bool]
     """If not, its kernels call Python, which neither threads nor shared weights speed up."""
+    own_rows: ClassVar[int] = 0
+    """How many more numbers than the task's metrics it measures in an episode."""
     observe: Kernel
     """`observe(lanes, agent)` fills `observation`."""
     step: Kernel
@@ -60,7 +62,8 @@ class EnvironmentBatch(ABC):
         self.observation = columns(task.observations.inputs().size, lanes)
         self.action = action_columns(task.actions.flat(), lanes)
         self.rewards = columns(self.agents, lanes)
-        self.metrics = columns(len(task.metrics), lanes)
+        self.measured = columns(len(task.metrics) + self.own_rows, lanes)
+        self.metrics = self.measured[: len(task.metrics)]
 
     @staticmethod
     @abstractmethod
@@ -70,6 +73,9 @@ class EnvironmentBatch(ABC):
     def repeatably(self, play: Callable[[bool], Value]) -> Value:
         """Return `play(one_at_a_time)`, with episodes that depend on their seeds alone."""
         return play(False)
+
+    def mark_opening(self, rounds: int, is_cut: bool) -> None:  # noqa: B027
+        """Note the return after so many rounds, and perhaps end there. Python tasks alone do."""
 
     def observations(self, lanes: int, agent: int) -> Array:
         """Return what an agent sees on the first lanes, one in each row, with all its digits."""
@@ -98,11 +104,11 @@ class EnvironmentBatch(ABC):
     @property
     def result_rows(self) -> int:
         """How many words an episode's result has."""
-        return REPORTED_ROWS + len(self.task.metrics)
+        return REPORTED_ROWS + len(self.measured)
 
     def read_results(self, rows: Array) -> dict[str, Array]:
         """Name the rows of words that a driver wrote."""
-        measured = rows[REPORTED_ROWS:].view(np.float32).astype(float)
+        measured = rows[REPORTED_ROWS:][: len(self.metrics)].view(np.float32).astype(float)
         return {
             "return": self.returns(rows),
             "steps": rows[STEPS].astype(float),

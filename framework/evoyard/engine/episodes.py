@@ -44,7 +44,7 @@ class EpisodeEngine(Engine):
 
     def play(self, tile: Tile) -> dict[str, Array]:
         """Play on the lanes that suit the whole evaluation."""
-        (purpose, seeds), (matches, episodes) = tile.episodes, tile.whole
+        purpose, (matches, episodes) = tile.episodes.purpose, tile.whole
         with self._guarded():
             task, spec = self._parts(purpose)
             training = purpose == "training"
@@ -53,8 +53,9 @@ class EpisodeEngine(Engine):
             if (key := ("" if is_usual else purpose, len(tile.kept), across)) not in self._pools:
                 worker = partial(RolloutWorker, task, spec, len(tile.kept), across, training)
                 self._pools[key] = RolloutPool(worker, self.threads, self._executor)
-            scaling, seeds = tile.scaling or spec.scaling, task.fit_seeds(seeds, purpose)
-            return self._pools[key].play(tile.genomes, tile.kept, scaling, seeds)
+            fitted = tile.episodes._replace(seeds=task.fit_seeds(tile.episodes.seeds, purpose))
+            scaling = tile.scaling or spec.scaling
+            return self._pools[key].play(tile.genomes, tile.kept, scaling, fitted)
 
     def learn(
         self,

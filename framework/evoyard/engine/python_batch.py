@@ -23,6 +23,7 @@ from evoyard.engine.batch import (
 from evoyard.engine.slot import Slot, as_number
 from evoyard.jit import callback
 from evoyard.policy.scaling import Scaling
+from evoyard.records.evaluation import OPENING_RETURN
 from evoyard.spaces import Box, Discrete
 
 SEED_LOW, SEED_HIGH, SLOT = range(3)
@@ -35,6 +36,7 @@ class PythonBatch(EnvironmentBatch):
 
     task: PythonTask
     is_compiled = False
+    own_rows = 1  # The return of the opening.
 
     def __init__(
         self,
@@ -54,7 +56,7 @@ class PythonBatch(EnvironmentBatch):
         self._flatten: Callable[[Any], Array] | None = None if is_vector else flatten
         if early:
             self._flatten = lambda observation: early(flatten(observation))
-        self._draws_elsewhere = False
+        self._draws_elsewhere, self._opening = False, 0
         self._lane_inputs = list(self.observation.T)
         # Reading one number from a memoryview is several times faster than from an array.
         self._taken: Any = self.state[SLOT].data
@@ -98,6 +100,15 @@ class PythonBatch(EnvironmentBatch):
                 return result
         with generators.borrowed():
             return play(True)
+
+    def mark_opening(self, rounds: int, is_cut: bool) -> None:
+        """Note the return after so many rounds, and perhaps end there."""
+        self._opening, self._limit = rounds, rounds if is_cut else self.task.step_limit
+
+    def read_results(self, rows: Array) -> dict[str, Array]:
+        """Add the return of the opening, if one is marked."""
+        opening = {OPENING_RETURN: rows[-1].view(np.float32).astype(float)} if self._opening else {}
+        return super().read_results(rows) | opening
 
     def observations(self, lanes: int, agent: int) -> Array:
         """Return the observations of the first lanes in 64 bits, one in each row."""
@@ -150,12 +161,14 @@ class PythonBatch(EnvironmentBatch):
             reward = float(reward) if isinstance(reward, NUMBERS) else as_number(reward)
             slot.total += reward
             rounds[lane] = count = rounds[lane] + 1
+            if count <= self._opening:
+                slot.opening = slot.total
             is_over = done or truncated or count >= self._limit
             if is_over or self.lanes == 1:  # Only batches of one lane are read during an episode.
                 self._low[lane], self._high[lane] = HALVES.unpack(DOUBLE.pack(slot.total))
             if is_over:
                 self._steps[lane], self._status[lane] = count, ENDED | bool(done)
-                self.metrics[:, lane] = [info.get(name, math.nan) for name in names]
+                self.measured[:, lane] = [*(info.get(n, math.nan) for n in names), slot.opening]
                 self._free.append(taken[lane])
                 ended += 1
         self._rewards[0] = reward  # Only batches of one lane are asked for it.

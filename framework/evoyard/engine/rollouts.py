@@ -19,6 +19,7 @@ from evoyard.jit.lanes import GRAIN, LANES, columns
 from evoyard.policy.batch import PolicyBatch
 from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import PolicySpec
+from evoyard.records.evaluation import Episodes
 
 SLICE_SECONDS = 0.05  # Compiled code returns to Python this often, to notice Ctrl-C.
 SHARED_SECONDS = 0.0003  # Less work than this is not worth waking another thread for.
@@ -79,7 +80,7 @@ class RolloutWorker:
             across=int(across > 0),
             carried=batch.carried,
             counters=batch.counters,
-            measured=batch.metrics,
+            measured=batch.measured,
             weights=weights.reshape(-1, across) if across else weights.reshape(1, -1),
             cursor=np.zeros(5, np.int32),
         )
@@ -126,9 +127,13 @@ class RolloutPool:
         self._jobs = driver.Jobs(*[np.zeros((0, 0), np.float32)] * 3)
         self._seconds_per_job = 1e-6
 
-    def play(self, genomes: Array, kept: Array, scaling: Scaling, seeds: Array) -> dict[str, Array]:
+    def play(
+        self, genomes: Array, kept: Array, scaling: Scaling, episodes: Episodes
+    ) -> dict[str, Array]:
         """Return each metric, with a row for each genome and a column for each episode."""
-        return self.workers[0].batch.repeatably(partial(self._play, genomes, kept, scaling, seeds))
+        batch = self.workers[0].batch
+        batch.mark_opening(episodes.opening, episodes.is_cut)
+        return batch.repeatably(partial(self._play, genomes, kept, scaling, episodes.seeds))
 
     def _play(
         self, genomes: Array, kept: Array, scaling: Scaling, seeds: Array, one_at_a_time: bool

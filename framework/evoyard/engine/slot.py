@@ -10,7 +10,7 @@ from evoyard.wrappers import sampled_spaces
 
 
 class Slot:
-    """An environment, its latest observation, and its return so far."""
+    """An environment, its latest observation, and its return: so far, and in the opening."""
 
     __slots__ = (
         "_draws",
@@ -18,6 +18,7 @@ class Slot:
         "_spaces",
         "environment",
         "observation",
+        "opening",
         "step",
         "total",
     )
@@ -25,7 +26,7 @@ class Slot:
     def __init__(self, task: PythonTask) -> None:
         heartbeat.beats += 1
         self.environment = task.new_environment()
-        self.step, self.total = self.environment.step, 0.0
+        self.step, self.total, self.opening = self.environment.step, 0.0, 0.0
         self.observation: Any = None
         self._observations = task.observations
         self._spaces = sampled_spaces(self.environment)

@@ -9,6 +9,8 @@ from evoyard.arrays import Array
 from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import Parameters
 
+OPENING_RETURN = "opening return"
+"""The name under which that travels with an episode's metrics."""
 Lineup = Array | None
 """Which row of a population controls each agent (a column) in each match (a row).
 
@@ -40,6 +42,10 @@ class Episodes(NamedTuple):
 
     purpose: str
     seeds: Array
+    opening: int = 0
+    """The rounds after which a Python task notes the return so far, if any."""
+    is_cut: bool = False
+    """Whether the episodes end there."""
 
     @classmethod
     def unseeded(cls, purpose: str = "training", count: int = 1) -> "Episodes":
@@ -56,3 +62,5 @@ class Evaluation:
     steps: int
     episode_scores: Array
     """A row for each match. It has a column for each episode if that `detail` was asked for."""
+    opening_returns: Array = field(default_factory=lambda: np.zeros(0))
+    """Each match's mean return in the episodes' opening, if they had one."""

@@ -40,6 +40,10 @@ class Progress:
     validation_steps: int = 0
     wanted_episodes: float = 0.0
     """What automatic episodes have arrived at, or 0 before they are first used."""
+    common_rounds: int = 0
+    """The length of the last generation's whole episodes, if they all had the same."""
+    short_generations: int = 0
+    """How many of the next generations play only the opening of their episodes."""
     contenders: tuple[Candidate, ...] = ()
     """The last iteration's best, while they are not validated yet. With noise, the finalists."""
     champion: Candidate | None = None

@@ -15,7 +15,15 @@ from evoyard.records.progress import Candidate, Progress
 from evoyard.storage.npz import read_npz, reading, write_npz
 
 COUNTERS = ("iteration", "evaluations", "steps", "seconds")
-LATER_FACTS = ("repeatable", "varies", "episodes", "validation_steps", "wanted_episodes")
+LATER_FACTS = (
+    "repeatable",
+    "varies",
+    "episodes",
+    "validation_steps",
+    "wanted_episodes",
+    "common_rounds",
+    "short_generations",
+)
 """Those that checkpoints of format 1 lack."""
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from evoyard.arrays import Array
 from evoyard.contracts.task import BaseTask
-from evoyard.ranks import doubled_ranks
+from evoyard.ranks import rank_correlation
 from evoyard.records.progress import Progress
 
 AGREEMENT = 0.15  # The rank correlation to aim for. A rough ranking helps to leave local optima.
@@ -54,17 +54,11 @@ def agreement(scores: Array) -> float:
     All candidates would flatter: it takes few episodes to tell those that fail from the rest.
     """
     halves = [scores[:, half::2].sum(axis=1) for half in (0, 1)]
-    ranks = [_centred_ranks(half) for half in halves]
-    if not (ranks[0].any() or ranks[1].any()):
+    if not np.ptp(halves, axis=1).any():
         return math.nan
     count = max(FEWEST_CANDIDATES, round(FAVOURED * len(scores)))
     found = []
     for own, other in (halves, halves[::-1]):
         favoured = own >= np.sort(own)[-count]
-        first, second = _centred_ranks(own[favoured]), _centred_ranks(other[favoured])
-        found.append(first @ second / max(1.0, math.sqrt((first @ first) * (second @ second))))
+        found.append(rank_correlation(own[favoured], other[favoured]))
     return float(np.mean(found))
-
-
-def _centred_ranks(values: Array) -> Array:
-    return doubled_ranks(values) - (len(values) + 1.0)

@@ -15,9 +15,9 @@ from evoyard.engine.base import Engine
 from evoyard.errors import blaming
 from evoyard.history import Record, add_columns, finite
 from evoyard.policy.spec import Parameters
-from evoyard.records.evaluation import Evaluation, Population
+from evoyard.records.evaluation import Episodes, Evaluation, Population
 from evoyard.records.progress import Progress
-from evoyard.training import ranking, rescaling
+from evoyard.training import ranking, rescaling, shortening
 from evoyard.training.ask_tell import AskTell, finite_or_worst
 from evoyard.training.experiment import Experiment
 from evoyard.training.trainer import Advance, Limits, OverBudgetError, Trainer
@@ -62,11 +62,14 @@ class SearchTrainer(Trainer):
         is_noisy = phase.episodes == AUTO and experiment.is_random("training", progress, phase)
         count = ranking.episodes(phase.task, progress) if is_noisy else phase.episodes
         count = 1 if count == AUTO else count
+        episodes = experiment.episodes(self._seeds, count, progress.iteration + 1)
+        if phase.episodes == AUTO:
+            episodes = shortening.with_opening(episodes, phase.task, progress)
         # On few episodes, the scores that a search remembers would be those that had luck.
-        is_stale = is_noisy or rescales or self._has_changed(progress)
+        is_stale = is_noisy or rescales or episodes.opening or self._has_changed(progress)
         remembered = asker.remembered() if progress.iteration and is_stale else genomes[:0]
         rows = np.concatenate([genomes, remembered]) if len(remembered) else genomes
-        evaluation = self._evaluate(rows, count, is_noisy, progress, limits)
+        evaluation = self._evaluate(rows, episodes, is_noisy, progress, limits)
         scores = finite_or_worst(evaluation.scores[: len(genomes)])
         if len(remembered):
             asker.rescore(evaluation.scores[len(genomes) :])
@@ -79,10 +82,10 @@ class SearchTrainer(Trainer):
         columns: dict[str, float] = {}
         self._add_columns(columns, evaluation, int(scores.argmax()))
         if phase.episodes == AUTO and experiment.spec:
-            columns = {"episodes": float(count)} | columns
+            columns = {"episodes": count / (shortening.PARTS if episodes.is_cut else 1)} | columns
         wanted = ranking.wanted(phase.task, progress, evaluation.episode_scores[: len(genomes)])
         after = replace(
-            progress,
+            shortening.reviewed(progress, episodes, evaluation) if episodes.opening else progress,
             optimizer=asker.snapshot(),
             episodes=progress.episodes + count * len(rows),
             wanted_episodes=wanted,
@@ -95,20 +98,19 @@ class SearchTrainer(Trainer):
         return _search(self._phase).rescores or _objective(self._phase) != _objective(before)
 
     def _evaluate(
-        self, genomes: Array, count: int, detail: bool, progress: Progress, limits: Limits
+        self, genomes: Array, episodes: Episodes, detail: bool, progress: Progress, limits: Limits
     ) -> Evaluation:
         experiment, phase, most_steps = self._experiment, self._phase, limits.get("steps", math.inf)
         if progress.evaluations + len(genomes) > limits.get("evaluations", math.inf):
             raise OverBudgetError("evaluations")
         if progress.steps + len(genomes) > most_steps:  # Each would take one at least.
             raise OverBudgetError("steps")
-        episodes = experiment.episodes(self._seeds, count, progress.iteration + 1)
         population = Population(genomes, experiment.kept, experiment.scaling(progress))
         engine: Engine = experiment.engine(phase)
         evaluation = engine.evaluate(population, None, episodes, detail)
         if progress.steps + evaluation.steps > most_steps:
             raise OverBudgetError("steps")
-        return evaluation
+        return shortening.as_if_whole(episodes, evaluation)
 
     def _add_columns(self, columns: dict[str, float], evaluation: Evaluation, best: int) -> None:
         task, search = self._phase.task.purposed["training"], self._phase.optimizer

@@ -50,11 +50,11 @@ class RemoteEngine(Engine):
 
     def play(self, tile: Tile) -> dict[str, Array]:
         """Divide the matches among the workers, or the episodes if there are too few of those."""
-        genomes, (purpose, seeds) = tile.genomes, tile.episodes
+        genomes, seeds = tile.genomes, tile.episodes.seeds
         axis = int(len(genomes) < min(self._workers, len(seeds)))
         whole = seeds if axis else genomes
         tiles = [
-            tile._replace(episodes=Episodes(purpose, share))
+            tile._replace(episodes=tile.episodes._replace(seeds=share))
             if axis
             else tile._replace(genomes=share)
             for share in np.array_split(whole, min(self._workers, len(whole)))
