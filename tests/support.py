@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 import time
+from html.parser import HTMLParser
 from pathlib import Path
 
 from evoyard.registry import Registry
@@ -13,6 +14,20 @@ from evoyard.registry import Registry
 ROOT = Path(__file__).parents[1]
 EVOYARD = [sys.executable, "-m", "evoyard"]
 FEW = {"episodes": 4, "validation_episodes": 8, "test_episodes": 16, "validate_every": 2}
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(Path(path).read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
 
 
 def names(kind, base=object):

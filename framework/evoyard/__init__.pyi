@@ -11,7 +11,7 @@ from .contracts.component import DataFile, Fixed, Size, option
 from .contracts.controller import Controller, Head, Output
 from .contracts.drawing import Agent, Block, Circle, Drawing, Line, Shape
 from .contracts.optimizer import MOST_GENES, Learner, Range, Search, State, population_option
-from .contracts.paper import Claim, Figure, Paper
+from .contracts.paper import Choice, Claim, Figure, Paper, Reading
 from .contracts.reporter import Reporter, RunInfo
 from .contracts.storage import Arrays, Kept, Memory, Scratch, Weights
 from .contracts.task import EpisodicTask, Objective, PythonTask, Task
@@ -43,6 +43,7 @@ __all__ = [
     "Bounds",
     "Box",
     "CellSet",
+    "Choice",
     "Circle",
     "Claim",
     "CodeReference",
@@ -73,6 +74,7 @@ __all__ = [
     "PythonTask",
     "Random",
     "Range",
+    "Reading",
     "Record",
     "Reporter",
     "Result",

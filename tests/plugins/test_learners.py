@@ -64,10 +64,18 @@ def test_softmax_gradients_match_finite_differences():
     assert signal == pytest.approx((up - down)[:, 1] / 2e-5)
 
 
-@pytest.mark.parametrize("exact", [True, False])
-def test_apdf_gradients_match_finite_differences(exact):
-    head, rng = component("head", "apdf").given(actions=Discrete(4)), np.random.default_rng(0)
-    edges = [-999, -1.5, 0, 1.5, 999]
+@pytest.mark.parametrize(("exact", "middle"), [(True, "zero"), (False, "zero"), (True, "mu")])
+def test_apdf_gradients_match_finite_differences(exact, middle):
+    head = component("head", "apdf", middle=middle).given(actions=Discrete(4))
+    rng = np.random.default_rng(0)
+
+    def span(mu):
+        edges = [-999, -1.5, np.clip(mu, -1.5, 1.5) * (middle == "mu"), 1.5, 999]
+        return edges[int(action[0]) :][:2] if exact else [t - 1e-4, t + 1e-4]
+
+    def log_chance(mu, beta, p):
+        return np.log(np.diff(cdf(span(mu), mu, beta, p)))[0]
+
     for _ in range(100):
         outputs, words = (
             rng.uniform([-1.9, -0.5, -0.4], [1.9, 1, 0.4]),
@@ -78,12 +86,8 @@ def test_apdf_gradients_match_finite_differences(exact):
         head.log_gradient(outputs, Random(words.copy()), action, exact, signal)
         z = Random(words).uniform()
         t = mu + (np.log(z / p) if z <= p else -np.log((1 - z) / (1 - p))) / beta
-        span = edges[int(action[0]) :][:2] if exact else [t - 1e-4, t + 1e-4]
-        assert span[0] < t <= span[1]
-        nudged = [
-            [np.log(np.diff(cdf(span, *(s * 1e-4 * e + [mu, beta, p])))[0]) for s in (1, -1)]
-            for e in np.eye(3)
-        ]
+        assert span(mu)[0] < t <= span(mu)[1]
+        nudged = [[log_chance(*(s * 1e-4 * e + [mu, beta, p])) for s in (1, -1)] for e in np.eye(3)]
         assert signal == pytest.approx([(up - down) / 2e-4 for up, down in nudged], abs=2e-3)
 
 

@@ -1,16 +1,11 @@
 import csv
-import json
 import re
-from html.parser import HTMLParser
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import evoyard
-from evoyard import Claim, Figure, Paper
-from evoyard.studies.verdicts import judge
-from support import cli, cli_json, quick, write
+from support import Page, cli, cli_json, quick, write
 
 HOSTILE = "=<script>[/bold]_$x^$ & 100% ../../é|\\"
 
@@ -68,6 +63,7 @@ def test_seeds_take_the_values_of_a_cycle_in_turn():
         ({"vary": {"optimizer.populaton": [1]}}, "Did you mean 'population'"),
         ({"vary": {"optimizer.population": 5}}, "expected a list"),
         ({"vary": {"seed": [1, 1]}}, "comes twice"),
+        ({"variants": {"a": {"seed_share": 2}}}, "seed_share: expected a number above 0"),
         ({"cycle": {"task.food": [1, 99]}}, "do not fit"),
         (
             {"vary": {f"task.{key}": list(range(1, 1000)) for key in ("food", "poison", "steps")}},
@@ -79,20 +75,6 @@ def test_a_bad_study_is_refused_before_any_run(plan, message):
     with pytest.raises(evoyard.InputError, match=message):
         evoyard.study(task="forage", study=plan, out="study")
     assert not Path("study").exists()
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.links, self.text = set(), [], ""
-        self.feed(Path(path).read_text("utf-8"))
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.add(tag)
-        self.links += [value for name, value in attributes if name in ("src", "href")]
-
-    def handle_data(self, data):
-        self.text += data
 
 
 def test_a_report_is_offline_and_labels_stay_text_everywhere():
@@ -127,46 +109,8 @@ def test_runs_that_differ_in_their_seeds_alone_are_one_variant():
     assert re.search(r"function \+ cmaes2.*function \+ pso1", text, re.DOTALL)
 
 
-@pytest.mark.parametrize(
-    ("least", "verdict"), [(2, "reproduced"), (4.5, "inconclusive"), (8, "not reproduced")]
-)
-def test_verdicts_follow_from_the_interval(least, verdict):
-    assert judge(Claim("", "", "", [np.arange(10.0)], at_least=least))["verdict"] == verdict
-    assert judge(Claim("", "", "", [np.array([99.0])], at_least=least))["verdict"] == "inconclusive"
-
-
-def test_anyone_can_package_a_paper():
-    class Folklore(Paper):
-        """Everybody, "CMA-ES beats guessing"."""
-
-        name = "folklore"
-
-        def study(self):
-            return {
-                "task": "function",
-                "budget": {"evaluations": 900},
-                "study": {"vary": {"optimizer": ["cmaes", "random"]}},
-            }
-
-        def claims(self, study):
-            samples = [variant.values() for variant in study.variants]
-            return [Claim("It wins", "yes", "gap", samples, Claim.difference, at_least=0)]
-
-        def figures(self):
-            return [Figure("Both", ["cmaes", "random"])]
-
-    found = evoyard.reproduce(Folklore, seeds=6, out="paper")
-    assert json.loads(Path("paper/claims.json").read_text())["claims"][0]["verdict"] == "reproduced"
-    assert "It wins" in Page(found.report).text
-
-
-@pytest.mark.parametrize(("paper", "figures"), [("moutarde", 4), ("kuremoto", 3)])
-def test_each_paper_is_reproduced_in_one_command(paper, figures):
-    claims = cli_json(
-        "reproduce", paper, "--seeds", 1 if paper == "moutarde" else 2, "--out", "out"
-    )["claims"]
-    assert all(
-        {"claim", "paper", "measured", "interval", "verdict"} <= set(claim) for claim in claims
-    )
-    assert all(claim["measured"] is not None for claim in claims)
-    assert len(list(Path("out/report-figures").glob("figure-*.pdf"))) == figures
+def test_a_variant_can_take_a_share_of_the_seeds():
+    variants = {"cheap": {}, "dear": {"optimizer": "pso", "seed_share": 1 / 3}}
+    evoyard.study(quick(), task="function", study={"seeds": 3, "variants": variants}, out="study")
+    more = evoyard.resume("study", study={"seeds": 4})
+    assert [[run.seed for run in v.runs] for v in more.variants] == [[0, 1, 2, 3], [0, 1]]

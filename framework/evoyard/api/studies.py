@@ -15,7 +15,7 @@ from evoyard.errors import InputError, blaming
 from evoyard.registry import Registry
 from evoyard.storage import folders
 from evoyard.storage.npz import write_json
-from evoyard.studies.folder import StudyFolder
+from evoyard.studies.folder import CLAIMS, StudyFolder
 from evoyard.studies.plan import make_plan
 from evoyard.studies.results import Study
 from evoyard.studies.running import Watch, carry_out, open_executor
@@ -65,7 +65,7 @@ def reproduce(
     if seeds is not None:
         draft.merge({"study.seeds": seeds}, Origin("seeds"))
     with _place(out) as path:
-        found = _start(draft, path, workers, client, progress, chosen.name)
+        found = _start(draft, path, workers, client, progress, chosen)
     return _conclude(found, chosen, out is not None)
 
 
@@ -106,14 +106,14 @@ def resume_study(
 
 
 def _start(
-    draft: Draft, path: Path, workers: int | None, client: Any, progress: bool, paper: str | None
+    draft: Draft, path: Path, workers: int | None, client: Any, progress: bool, paper: Paper | None
 ) -> Study:
-    plan, configs, bundle = make_plan(draft)
+    plan, configs, bundle = make_plan(draft, readings=paper.readings() if paper else ())
     notify(next(iter(configs.values())).registry.problems)
     if paper is None:  # A paper's claims are judged by intervals, and not by tests.
         notify(too_few_seeds(plan.options.seeds, len(configs), plan.options.level))
     with open_executor(configs.values(), workers, client) as executor:
-        store = StudyFolder.create(path, plan, configs, bundle, paper)
+        store = StudyFolder.create(path, plan, configs, bundle, paper.name if paper else None)
         with folders.locked(path):
             return carry_out(store, configs, executor, _watch(progress))
 
@@ -142,7 +142,7 @@ def _conclude(found: Study, paper: Paper | None, is_kept: bool) -> Any:
     if not folder:
         return verdicts
     with folders.writing(folder):
-        write_json(folder / "claims.json", {"format": FORMAT, **verdicts.summary()})
+        write_json(folder / CLAIMS, {"format": FORMAT, **verdicts.summary()})
     return replace(
         verdicts, report=write_report(found, folder / "report.html", first_episode, paper)
     )

@@ -127,27 +127,27 @@ def _show_study(console: Console, study: Study) -> None:
             console.print(Text.assemble(text, (pair["verdict"], "bold"), f" (p = {pair['p']:.2g})"))
     for note in study.summary()["notes"]:
         console.print(note, style="yellow")
-    _show_failures(console, study)
+    _show_failures(console, study, study.failed)
     folder = quoted(study.folder)
     _row(console, "Written", f"results.csv, history.csv, summary.md and summary.tex in {folder}")
     _next(console, [f"report {folder}", f"resume {folder} --set study.seeds={2 * study.seeds}"])
 
 
-def _show_failures(console: Console, study: Study) -> None:
+def _show_failures(console: Console, study: Study, names: set[str]) -> None:
     for variant in study.variants:
-        for seed, error in list(variant.failures.items())[:1]:
+        if variant.name in names and variant.failures:
+            seed, error = next(iter(variant.failures.items()))
             console.print(f"{variant.name}, seed {seed}: {error}", style="red")
 
 
 def _show_claims(console: Console, reproduction: "Reproduction") -> None:
     from evoyard.studies.verdicts import RULE
 
-    for claim, paper, ours, needs, verdict in reproduction.table().rows:
+    for claim, paper, ours, needs, verdict, *across in reproduction.table().rows:
         console.print(Text.assemble((f"{verdict:<16}", VERDICT_STYLES[verdict]), (claim, "bold")))
-        console.print(
-            Padding(f"Paper: {paper}. Ours, {ours}. Needs {needs}.", (0, 0, 0, 16), expand=False)
-        )
+        for text in (f"Paper: {paper}. Ours, {ours}. Needs {needs}", *across):
+            console.print(Padding(f"{text}.", (0, 0, 0, 16), expand=False))
     console.print(f"\n{RULE} {reproduction.caveat}")
-    _show_failures(console, reproduction.study)
+    _show_failures(console, reproduction.study, reproduction.failed)
     if reproduction.report:
         _row(console, "Report", quoted(reproduction.report))

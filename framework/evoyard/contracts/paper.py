@@ -1,7 +1,7 @@
 """A paper, packaged so that `evoyard reproduce` can rerun it and judge its claims."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -56,6 +56,32 @@ class Figure:
     sign: int = 1
 
 
+@dataclass(frozen=True)
+class Reading:
+    """Another answer to one of a paper's open choices, as changes to the configs of its variants.
+
+    `variants` names those that it bears on, each with the share of the study's seeds that it gets.
+    By default it changes them all, and they keep their shares.
+    """
+
+    name: str
+    changes: Mapping[str, Any]
+    variants: Mapping[str, float] | None = None
+
+    def variant(self, main: str) -> str:
+        """Name a variant of the main reading, as it is under this one."""
+        return f"{main} ({self.name})"
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What a paper leaves open, how the study reads it, and other readings to judge it under."""
+
+    question: str
+    answer: str
+    others: Sequence[Reading] = ()
+
+
 class Paper(Component):
     """A study, and the claims and figures to draw from it. The docstring cites the paper."""
 
@@ -70,8 +96,16 @@ class Paper(Component):
         raise self.missing("study")
 
     def claims(self, study: "Study") -> list[Claim]:
-        """Return the claims, with the study's data."""
+        """Return the claims, with the study's data. It is called once for each reading."""
         raise self.missing("claims")
+
+    def choices(self) -> list[Choice]:
+        """Return all that had to be decided where the paper is silent."""
+        return []
+
+    def readings(self) -> list[Reading]:
+        """Return the readings other than the main one."""
+        return [reading for choice in self.choices() for reading in choice.others]
 
     def figures(self) -> list[Figure]:
         """Return the figures to redraw."""

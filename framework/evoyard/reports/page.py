@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import matplotlib
@@ -14,13 +15,15 @@ from matplotlib.figure import Figure
 
 from evoyard.contracts.paper import Paper
 from evoyard.errors import EvoyardError, InputError
-from evoyard.reports import figures
+from evoyard.reports import figures, readings
 from evoyard.reports.curves import AXES, curves, shares_solved
 from evoyard.storage import folders
 from evoyard.storage.bundle import to_toml
+from evoyard.storage.npz import read_json, reading
+from evoyard.studies.folder import CLAIMS
 from evoyard.studies.results import Study, Variant
 from evoyard.studies.tables import Table, tables, with_interval
-from evoyard.studies.verdicts import RULE, Reproduction
+from evoyard.studies.verdicts import RULE, Reproduction, choices_table, claims_table
 from evoyard.views.episode import Episode
 from evoyard.wording import amount, duration, figure
 
@@ -30,6 +33,7 @@ SOLVED = "Each run counts from the validation at which it has that score for goo
 ADDED = f"A column of the history, from training. {BAND}"
 DOTS = "Dots are runs. Black marks are means, from 6 runs on with their 95% intervals."
 PATH = "The first test episode of the run with the median score, from the circle to the square."
+ACROSS = "Each other reading changes one choice. A dot stands where that does not bear on a claim."
 Picture = tuple[str, str, Figure]  # A title, a caption and the figure.
 Play = Callable[[Path], Episode]
 """Plays the first test episode of a run's folder."""
@@ -45,8 +49,9 @@ def write_report(study: Study, path: Path, play: Play, paper: Paper | None = Non
     files: dict[str, bytes] = {}
     shown, notes = [], list(study.summary()["notes"])
     episodes = partial(_episodes, play, notes)
+    claims = Reproduction.of(paper, study).claims if paper else []
     for title, caption, picture in (
-        _paper_figures(paper, study, episodes)
+        _paper_figures(paper, study, claims, episodes)
         if paper
         else _usual_figures(variants, study.target, episodes, notes)
     ):
@@ -70,7 +75,8 @@ def write_report(study: Study, path: Path, play: Play, paper: Paper | None = Non
         if len(variants) == 1
         else f"A comparison of {len(study.variants)} variants",
         citation=paper and paper.__doc__,
-        claims=paper and Reproduction.of(paper, study).table(),
+        claims=claims_table(claims, study.seeds) if paper else _stored_claims(study, notes),
+        choices=paper and choices_table(paper),
         rule=f"{RULE} {paper.caveat if paper else ''}",
         tables=[_single_runs(variants)] if single else tables(study.summary()),
         notes=notes,
@@ -89,6 +95,16 @@ def write_report(study: Study, path: Path, play: Play, paper: Paper | None = Non
     with folders.writing(path):
         folders.write_files(path.parent, files | {path.name: page.encode()})
     return path
+
+
+def _stored_claims(study: Study, notes: list[str]) -> Table | None:
+    """Return the verdicts that a study was given, if its paper has changed or is not at hand."""
+    if not (study.folder and (path := study.folder / CLAIMS).is_file()):
+        return None
+    notes.append("The verdicts are the stored ones: the paper has changed, or is not installed.")
+    stored = read_json(path)
+    with reading(path):
+        return claims_table(stored["claims"], stored["seeds"])
 
 
 def _encoded(picture: Figure, kind: str) -> bytes:
@@ -163,7 +179,12 @@ def _usual_figures(
         yield "Trajectories", PATH, figures.paths(episodes)
 
 
-def _paper_figures(paper: Paper, study: Study, play: PlayAll) -> Iterator[Picture]:
+def _paper_figures(
+    paper: Paper, study: Study, claims: list[dict[str, Any]], play: PlayAll
+) -> Iterator[Picture]:
+    if any(claim["readings"] for claim in claims):
+        names = [other.name for other in paper.readings()]
+        yield "Claims across readings", ACROSS, readings.verdicts(claims, names)
     for wanted in paper.figures():
         if not (variants := [study[name] for name in wanted.variants if study[name].runs]):
             continue

@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from evoyard.config.draft import Draft
+from evoyard.config.draft import Draft, Origin
 from evoyard.config.schema import Config
 from evoyard.contracts.paper import Paper
-from evoyard.errors import InputError
+from evoyard.errors import InputError, blaming
 from evoyard.files import write_atomically
 from evoyard.history import as_records
 from evoyard.registry import Registry
@@ -15,11 +15,11 @@ from evoyard.storage import folders
 from evoyard.storage.bundle import Bundle, to_toml
 from evoyard.storage.npz import read_json, reading, write_json
 from evoyard.storage.run_folder import CONFIG, RESULT, RunFolder, provenance, refuse_changes
-from evoyard.studies.plan import Job, StudyPlan, read_options
+from evoyard.studies.plan import Job, StudyPlan, read_options, variant_names
 from evoyard.studies.results import Run, Study, Variant
 from evoyard.versions import FORMAT
 
-MARKER = "study.json"
+MARKER, CLAIMS = "study.json", "claims.json"
 
 
 class StudyFolder:
@@ -68,9 +68,13 @@ class StudyFolder:
             refuse_changes(self.path, facts, provenance(configs[name]))
 
     def paper(self, registry: Registry) -> Paper | None:
-        """Return the paper that the study reproduces, if there is one and it is at hand."""
-        offer = registry.offers("paper").get(self.facts.get("paper", ""))
-        return offer.value() if offer else None
+        """Return the paper that the study reproduces, if it is at hand and still has this study."""
+        if not (offer := registry.offers("paper").get(self.facts.get("paper", ""))):
+            return None
+        paper, draft = offer.value(), Draft()
+        with blaming(paper.label):
+            draft.merge(paper.study(), Origin(paper.label))
+        return paper if {*variant_names(draft)} - {""} <= {*self.facts["variants"]} else None
 
     def rewrite(self, plan: StudyPlan) -> None:
         """Store a plan with more seeds or other budgets, unless a run has gone past its new one."""

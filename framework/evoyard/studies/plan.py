@@ -1,8 +1,8 @@
-"""The runs that a study consists of: variants of one config, each with the same seeds."""
+"""The runs that a study consists of: variants of one config, which share their seeds."""
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,14 +14,15 @@ from evoyard.config.resolving import resolve
 from evoyard.config.schema import Config
 from evoyard.config.validation import validate
 from evoyard.contracts.component import Component, Options, option
-from evoyard.errors import InputError
+from evoyard.contracts.paper import Reading
+from evoyard.errors import InputError, suggest
 from evoyard.local_code import IN_MEMORY, CodeReference
 from evoyard.storage.bundle import Bundle
 from evoyard.storage.folders import slug
 from evoyard.versions import FORMAT
 
 MOST_VARIANTS, MOST_RUNS = 1000, 100_000
-CYCLE = "cycle"
+CYCLE, SEED_SHARE = "cycle", "seed_share"
 
 
 class StudyOptions(Options):
@@ -37,6 +38,11 @@ class StudyOptions(Options):
     level: float = option(
         0.05, "The chance of claiming any difference that is not there.", gt=0, lt=0.5
     )
+
+
+def seeds_of(variant: Mapping[str, Any], seeds: int) -> int:
+    """Return how many of a study's seeds a variant takes."""
+    return max(1, math.ceil(round(seeds * variant.get(SEED_SHARE, 1), 6)))
 
 
 @dataclass(frozen=True)
@@ -59,11 +65,10 @@ class StudyPlan:
         """Yield the runs seed by seed, so that all variants advance together."""
         for number in range(self.options.seeds):
             for index, (name, variant) in enumerate(self.options.variants.items(), 1):
+                if number >= seeds_of(variant, self.options.seeds):
+                    continue
                 draft = Draft()
-                draft.merge(
-                    {key: value for key, value in variant.items() if key not in (CYCLE, "plugins")},
-                    Origin(name),
-                )
+                draft.merge(_without(variant, CYCLE, SEED_SHARE, "plugins"), Origin(name))
                 turn = (
                     {
                         key: values[number % len(values)]
@@ -101,41 +106,42 @@ def read_options(draft: Draft) -> StudyOptions:
 
 
 def make_plan(
-    draft: Draft, with_defaults: bool = True
+    draft: Draft, with_defaults: bool = True, readings: Sequence[Reading] = ()
 ) -> tuple[StudyPlan, dict[str, Config], Bundle]:
     """Check every variant, and return the plan, each variant's config, and the files they name."""
-    options, origin = read_options(draft), draft.origin("study")
-    vary, bundle = _lists(draft, "vary", options.vary), Bundle()
+    options, bundle = read_options(draft), Bundle()
     configs: dict[str, Config] = {}
     tables = {}
-    for (title, changes), values in itertools.product(
-        (options.variants or {"": {}}).items(), itertools.product(*vary.values())
-    ):
-        chosen = dict(zip(vary, values, strict=True))
-        name = ", ".join(
-            filter(None, [title, *(_label(key, value) for key, value in chosen.items())])
-        )
-        variant, place = draft.copy(), Origin(f"{origin.label}, variant '{name}'", origin.folder)
-        variant.merge(
-            {key: value for key, value in changes.items() if key != CYCLE} | {"reporters": []},
-            place,
-        )
-        # A component is swapped before its options are set, whatever the order of the keys.
-        for key in sorted(chosen, key=lambda key: key.removesuffix(".name").count(".")):
-            variant.merge({key: chosen[key]}, place)
-        config = resolve(variant, with_defaults)
-        cycle = _lists(draft, CYCLE, options.cycle | changes.get(CYCLE, {}))
-        for turn in range(min(options.seeds, max(map(len, cycle.values()), default=0))):
-            turned = variant.copy()
-            turned.merge({key: items[turn % len(items)] for key, items in cycle.items()}, place)
-            resolve(turned, with_defaults)
+
+    def add(name: str, variant: Draft, own: dict[str, Any]) -> str:
+        config, cycle = resolve(variant, with_defaults), own.get(CYCLE, {})
         name = name or config.title
         if name in configs:
             raise draft.refusal(("study", "vary"), f"the variant '{name}' comes twice.")
-        configs[name], tables[name] = (
-            config,
-            bundle.table(config) | ({CYCLE: cycle} if cycle else {}),
-        )
+        if type(share := own.get(SEED_SHARE, 1)) not in (int, float) or not 0 < share <= 1:
+            problem = f"expected a number above 0 and up to 1, not {share!r}."
+            raise draft.refusal(("study", "variants", name, SEED_SHARE), problem)
+        turns = max(map(len, cycle.values()), default=0)
+        for turn in range(min(seeds_of(own, options.seeds), turns)):
+            turned, values = variant.copy(), {k: v[turn % len(v)] for k, v in cycle.items()}
+            turned.merge(values, _place(draft, name))
+            resolve(turned, with_defaults)
+        configs[name], tables[name] = config, bundle.table(config) | own
+        return name
+
+    mains = {add(name, *rest): rest for name, *rest in _variants(draft, options)}
+    for reading in readings:
+        for main in reading.variants or mains:
+            if main not in mains:
+                problem = f"The reading '{reading.name}' names no variant of the study: '{main}'."
+                raise InputError(f"{problem} {suggest(main, mains)}")
+            variant, own = (part.copy() for part in mains[main])
+            variant.merge(reading.changes, _place(draft, name := reading.variant(main)))
+            add(
+                name,
+                variant,
+                own | ({SEED_SHARE: reading.variants[main]} if reading.variants else {}),
+            )
     thresholds = {config.task.solved for config in configs.values()}
     target = thresholds.pop() if options.target is None and len(thresholds) == 1 else options.target
     return (
@@ -145,6 +151,40 @@ def make_plan(
         configs,
         bundle,
     )
+
+
+def variant_names(draft: Draft) -> list[str]:
+    """Return the names that a draft gives its variants, without running any of their code."""
+    return [name for name, *_ in _variants(draft, read_options(draft))]
+
+
+def _variants(draft: Draft, options: StudyOptions) -> Iterator[tuple[str, Any, Any]]:
+    """Yield each variant's name, its draft, and what it has to say of its seeds."""
+    vary = _lists(draft, "vary", options.vary)
+    for (title, changes), values in itertools.product(
+        (options.variants or {"": {}}).items(), itertools.product(*vary.values())
+    ):
+        chosen = dict(zip(vary, values, strict=True))
+        name = ", ".join(
+            filter(None, [title, *(_label(key, value) for key, value in chosen.items())])
+        )
+        variant, place = draft.copy(), _place(draft, name)
+        variant.merge(_without(changes, CYCLE, SEED_SHARE) | {"reporters": []}, place)
+        # A component is swapped before its options are set, whatever the order of the keys.
+        for key in sorted(chosen, key=lambda key: key.removesuffix(".name").count(".")):
+            variant.merge({key: chosen[key]}, place)
+        own = {SEED_SHARE: changes[SEED_SHARE]} if SEED_SHARE in changes else {}
+        cycle = _lists(draft, CYCLE, options.cycle | changes.get(CYCLE, {}))
+        yield name, variant, own | ({CYCLE: cycle} if cycle else {})
+
+
+def _place(draft: Draft, variant: str) -> Origin:
+    origin = draft.origin("study")
+    return Origin(f"{origin.label}, variant '{variant}'", origin.folder)
+
+
+def _without(table: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in table.items() if key not in keys}
 
 
 def in_memory(config: Config) -> list[Any]:

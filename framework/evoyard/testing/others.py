@@ -98,9 +98,8 @@ def paper_checks(subject: Subject) -> Iterator[Check]:
     """Yield the checks for a paper."""
 
     def plans() -> str:
-        plan, configs, _ = make_plan(
-            as_draft(subject.component.study(), {"plugins": subject.plugins})
-        )
+        draft = as_draft(subject.component.study(), {"plugins": subject.plugins})
+        plan, configs, _ = make_plan(draft, readings=subject.component.readings())
         for figure in subject.component.figures():
             missing = [name for name in figure.variants if name not in configs]
             require(not missing, f"'{figure.title}' names variants that the study lacks: {missing}")

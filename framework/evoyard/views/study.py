@@ -11,6 +11,7 @@ from rich.table import Table as RichTable
 from rich.text import Text
 
 from evoyard.arrays import Array
+from evoyard.studies.plan import seeds_of
 from evoyard.studies.results import Study
 from evoyard.studies.tables import Table
 from evoyard.views.charts import sparkline
@@ -36,7 +37,8 @@ def rich_table(table: Table) -> RichTable:
 class _Progress:
     def __init__(self, study: Study) -> None:
         self._study, self._began = study, time.monotonic()
-        self._total, self._before = study.seeds * len(study.variants), self._ended()
+        self._planned = {v.name: seeds_of(v.config, study.seeds) for v in study.variants}
+        self._total, self._before = sum(self._planned.values()), self._ended()
         self._curves: dict[str, tuple[int, Array]] = {}
 
     def _ended(self) -> int:
@@ -71,7 +73,7 @@ class _Progress:
                 1,
                 y,
                 f"{variant.name:<{width}.{width}}  "
-                f"{f'{len(variant.runs)}/{self._study.seeds}':>9}  {median:>11}  ",
+                f"{f'{len(variant.runs)}/{self._planned[variant.name]}':>9}  {median:>11}  ",
             )
             if len(curve := self._curves[variant.name][1]):
                 x = (

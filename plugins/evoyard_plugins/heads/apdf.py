@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -25,6 +25,9 @@ class Apdf(Sampling):
     training = False
 
     cut: float = option(1.5, "The cuts are evenly spaced from minus to plus this.", gt=0)
+    middle: Literal["zero", "mu"] = option(
+        "zero", "Where the middle cut lies. At mu, it stays between the cuts beside it."
+    )
     order: tuple[int, ...] | None = option(None, "The actions along the axis, from the left.")
     limited: bool = option(True, "Keep mu, beta and p within the three limits below.")
     mu_limit: float = option(2.0, "Of mu, either way, unless the actions have bounds.", gt=0)
@@ -44,6 +47,14 @@ class Apdf(Sampling):
     def edges(self) -> Array:
         cuts = len(self.axis) - 1
         return np.array([-FAR, *np.linspace(-self.cut, self.cut, cuts) * (cuts > 1), FAR])
+
+    def edge(self, place: int, mu: float) -> tuple[float, bool]:
+        """Return the cut before an interval, and whether it moves with mu."""
+        half = len(self.axis) // 2
+        if self.middle == "zero" or place != half:
+            return self.edges[place], False
+        cut = clip(mu, self.edges[half - 1], self.edges[half + 1])
+        return cut, cut == mu
 
     @property
     def mu_ranges(self) -> Array:
@@ -71,6 +82,8 @@ class Apdf(Sampling):
             self.is_discrete and set(self.order) <= set(range(self.actions.count))
         ):
             raise ValueError(f"controller.head.order must list actions of {self.actions}")
+        if self.middle == "mu" and len(self.axis) % 2:
+            raise ValueError("controller.head.middle = 'mu' needs an even number of actions")
         if self.beta_range[0] <= 0 or not 0 < self.p_range[0] <= self.p_range[1] < 1:
             raise ValueError("beta's range must lie above 0, and p's strictly between 0 and 1")
         outputs = []
@@ -100,7 +113,7 @@ class Apdf(Sampling):
             if self.is_discrete:
                 chosen = self.axis[0]
                 for interval in range(1, len(self.axis)):
-                    chosen = self.axis[interval] if drawn > self.edges[interval] else chosen
+                    chosen = self.axis[interval] if drawn > self.edge(interval, mu)[0] else chosen
                 action[i] = chosen
             else:
                 action[i] = clip(drawn, self.mu_ranges[i, 0], self.mu_ranges[i, 1])
@@ -114,9 +127,9 @@ class Apdf(Sampling):
                 interval = 0
                 for place in range(len(self.axis)):
                     interval = place if self.axis[place] == action[i] else interval
-                slopes = interval_slopes(
-                    self.edges[interval] - mu, self.edges[interval + 1] - mu, beta, p
-                )
+                low, low_moves = self.edge(interval, mu)
+                high, high_moves = self.edge(interval + 1, mu)
+                slopes = interval_slopes(low - mu, high - mu, beta, p, low_moves, high_moves)
             else:
                 slopes = density_slopes(offset(beta, p, rng.uniform()), beta, p)
             signal[3 * i : 3 * i + 3] = slopes
@@ -133,15 +146,20 @@ def density_slopes(d: float, beta: float, p: float) -> tuple[float, float, float
     return (-beta, 1 / beta + d, 1 / p) if d <= 0 else (beta, 1 / beta - d, -1 / (1 - p))
 
 
-def interval_slopes(low: float, high: float, beta: float, p: float) -> tuple[float, float, float]:
-    """Differentiate ln of the probability from mu + low to mu + high by mu, beta and p."""
+def interval_slopes(
+    low: float, high: float, beta: float, p: float, low_moves: bool, high_moves: bool
+) -> tuple[float, float, float]:
+    """Differentiate ln of the probability from mu + low to mu + high by mu, beta and p.
+
+    No probability flows across an end that moves with mu.
+    """
     fall_low, fall_high = math.exp(-beta * abs(low)), math.exp(-beta * abs(high))
     tail_low = fall_low * (p if low <= 0 else 1 - p)
     tail_high = fall_high * (p if high <= 0 else 1 - p)
     probability = 1 - tail_low - tail_high if low <= 0 < high else abs(tail_high - tail_low)
     scale = 1 / max(probability, 1e-30)
     return (
-        beta * (tail_low - tail_high) * scale,
+        beta * ((0.0 if low_moves else tail_low) - (0.0 if high_moves else tail_high)) * scale,
         (high * tail_high - low * tail_low) * scale,
         (fall_high - fall_low) * scale,
     )

@@ -4,13 +4,89 @@ from typing import Any
 
 import numpy as np
 
-from evoyard import Array, Claim, Figure, Paper, Study, Variant
+from evoyard import Array, Choice, Claim, Figure, Paper, Reading, Study, Variant
 
-SWARMS, POPULATIONS, SELECTIONS = (10, 20, 30, 50, 100), (30, 100, 200), ("tournament", "roulette")
-WARM_UP, RANDOM_INERTIA = "PSO 30, warm-up", "PSO 30, random inertia"
+SEEDS = 72
+PSO, WARM_UP, LARGE_PSO = "PSO 30", "PSO 30, warm-up", "PSO 100"
+GA, USUAL_GA, LARGE_GA = "GA 30", "GA 100", "GA 200"
+# The runs of each variant, under the main reading and under another. The small swarms are cheap,
+# and their scores vary most. The others of Figure 3 bear on no claim.
+RUNS = {
+    "PSO 10": (6, 0),
+    "PSO 20": (6, 0),
+    PSO: (SEEDS, 18),
+    "PSO 50": (6, 0),
+    LARGE_PSO: (18, 6),
+    WARM_UP: (SEEDS, 18),
+    GA: (24, 6),
+    USUAL_GA: (12, 6),
+    LARGE_GA: (12, 6),
+}
+EARLY = 50  # The iteration by which the paper's swarm has nearly finished.
 ROUNDING = 0.025  # The paper reads its scores off plots, to about 0.05.
 NO_GAIN = 0.03
 COMMON_LEVEL = 0.8  # A score that both methods often reach here, at which to compare their costs.
+
+
+def _variant(name: str) -> dict[str, Any]:
+    method, population = name.partition(",")[0].lower().split()
+    optimizer: dict[str, Any] = {"name": method, "population": int(population)}
+    if method == "ga":
+        return {"optimizer": optimizer, "budget.iterations": 200}
+    optimizer |= {"neighbourhood": "full", "speed_limit": 0, "bounds": [-10, 10]}
+    if name != WARM_UP:
+        return {"optimizer": optimizer, "budget.iterations": 120}
+    schedule = [{"until": 10, "task.exploration": 1.0}]
+    return {"optimizer": optimizer, "budget.iterations": EARLY, "schedule": schedule}
+
+
+def _reading(name: str, changes: dict[str, Any], method: str = "") -> Reading:
+    """Return a reading that bears on the variants of one method, or on those of both."""
+    shares = {v: runs / SEEDS for v, (_, runs) in RUNS.items() if runs and v.startswith(method)}
+    return Reading(name, changes, shares)
+
+
+CHOICES = [
+    Choice(
+        "What a particle does at a bound",
+        "Section V has both methods explore [-10, 10]. It stops, and turns back at half the speed",
+        [_reading("no bound", {"optimizer.bounds": None}, "PSO")],
+    ),
+    Choice(
+        "Whether the inertia has a random factor",
+        "No, as in the standard PSO that it names, though section I lists one",
+        [_reading("random inertia", {"optimizer.random_inertia": True}, "PSO")],
+    ),
+    Choice("The pulls' random factors", "One for each particle, dimension and step"),
+    Choice("The first velocities", "Uniform in [-10, 10], like the positions, and never limited"),
+    Choice(
+        "The GA's selection",
+        "A tournament of 3, and one elite",
+        [_reading("roulette", {"optimizer.selection": "roulette"}, "GA")],
+    ),
+    Choice(
+        "The neurons' activation and update",
+        "Sigmoid, and one after another with the motors in the order left, right, forward, eat",
+        [
+            _reading(
+                "synchronous tanh", {"controller": {"activation": "tanh", "update": "synchronous"}}
+            )
+        ],
+    ),
+    Choice("When a motor is active", "When its input sum is above zero"),
+    Choice(
+        "Whether the 7 x 7 grid includes its walls",
+        "No: they lie around 49 free cells",
+        [_reading("5 x 5 free cells", {"task.size": 5})],
+    ),
+    Choice("Where the animat starts", "On any cell, even that of an item"),
+    Choice("The smell of an empty cell", "A fresh +1 or -1 at each step"),
+    Choice(
+        "Whether the 300 grids change",
+        "They are fresh in each iteration, and the same for all. Earlier bests keep their scores",
+    ),
+    Choice("How long a run is", "120 iterations for PSO and 200 for the GA, as in section VI"),
+]
 
 
 class Moutarde(Paper):
@@ -18,116 +94,80 @@ class Moutarde(Paper):
     training a neural-based Animat"."""
 
     name = "moutarde"
-    caveat = (
-        "The paper states neither the neurons' activation and update nor the GA's selection, and "
-        "its scores are from training. Ours are from grids that training never saw."
-    )
+    caveat = "The paper's scores are from training. Ours are from grids that training never saw."
 
     def study(self) -> dict[str, Any]:
-        variants: dict[str, Any] = {
-            f"PSO {n}": {"optimizer": {"name": "pso", "population": n}} for n in SWARMS
+        variants = {
+            name: _variant(name) | {"seed_share": runs / SEEDS} for name, (runs, _) in RUNS.items()
         }
-        variants[WARM_UP] = variants["PSO 30"] | {
-            "schedule": [{"until": 10, "task.exploration": 1.0}]
-        }
-        variants[RANDOM_INERTIA] = {
-            "optimizer": {"name": "pso", "population": 30, "random_inertia": True}
-        }
-        for selection in SELECTIONS:
-            for n in POPULATIONS:
-                variants[f"GA {n}, {selection}"] = {
-                    "optimizer": {"name": "ga", "population": n, "selection": selection}
-                }
-        base: dict[str, Any] = {
+        return {
             "task": "forage",
             "controller": "recurrent",
-            "budget": {"iterations": 200},
+            "evaluation": {"episodes": 300, "validation_episodes": 1000, "validate_every": 5},
+            "study": {"seeds": SEEDS, "target": COMMON_LEVEL, "variants": variants},
         }
-        base["evaluation"] = {"episodes": 300, "validation_episodes": 1000, "validate_every": 5}
-        base["for"] = {"pso": {"optimizer": {"neighbourhood": "full", "speed_limit": 0}}}
-        return base | {"study": {"seeds": 10, "target": COMMON_LEVEL, "variants": variants}}
+
+    def choices(self) -> list[Choice]:
+        return CHOICES
 
     def claims(self, study: Study) -> list[Claim]:
-        pso, gap = study["PSO 30"], "difference in mean test score"
-        claims = [
+        pso, gap = study[PSO], "difference in mean test score"
+
+        def ends(claim: str, paper: str, first: str, second: str, **needs: float) -> Claim:
+            scores = [study[first].values(), study[second].values()]
+            return Claim(
+                claim, paper, f"{gap}, {first} less {second}", scores, Claim.difference, **needs
+            )
+
+        def ends_at(name: str, score: float) -> Claim:
+            claim, scores = f"{name} ends at {score}", [study[name].values()]
+            return Claim(claim, str(score), "mean test score", scores, at_least=score - ROUNDING)
+
+        def quicker(claim: str, paper: str, first: str, second: str, since: int) -> Claim:
+            measure = f"gain in mean score over iterations {since} to {EARLY}"
+            scores = [_between(study[name], since, EARLY) for name in (first, second)]
+            return Claim(claim, paper, measure, scores, Claim.difference, at_least=0)
+
+        return [
             Claim(
-                "PSO 30 reaches 0.9 before iteration 50",
+                f"PSO 30 reaches 0.9 before iteration {EARLY}",
                 "0.9",
-                "mean score at iteration 50",
-                [_between(pso, 50, 50)],
+                f"mean score at iteration {EARLY}",
+                [_between(pso, EARLY, EARLY)],
                 at_least=0.9 - ROUNDING,
             ),
-            Claim(
-                "PSO 30 ends at 0.95",
-                "0.95",
-                "mean test score",
-                [pso.values()],
-                at_least=0.95 - ROUNDING,
+            ends_at(PSO, 0.95),
+            ends("No gain past 30 particles", "none", LARGE_PSO, PSO, at_most=NO_GAIN),
+            quicker("The exploration warm-up speeds up later training", "faster", WARM_UP, PSO, 15),
+            ends_at(GA, 0.9),
+            ends("No gain past 100 genomes", "none", LARGE_GA, USUAL_GA, at_most=NO_GAIN),
+            quicker("PSO 30 is quicker than GA 30", "much quicker", PSO, GA, 5),
+            ends("PSO 30 ends above GA 30", "0.95 against 0.9", PSO, GA, at_least=0),
+            ends(
+                "GA 100 nearly matches PSO 30",
+                "nearly the same",
+                USUAL_GA,
+                PSO,
+                at_least=-2 * ROUNDING,
+                at_most=2 * ROUNDING,
             ),
             Claim(
-                "No gain past 30 particles",
-                "none",
-                f"{gap}, 100 less 30",
-                [study["PSO 100"].values(), pso.values()],
-                Claim.difference,
-                at_most=NO_GAIN,
-            ),
-            Claim(
-                "The exploration warm-up speeds up later training",
-                "faster",
-                "gain in mean score over iterations 15 to 50",
-                [_between(study[WARM_UP], 15, 50), _between(pso, 15, 50)],
-                Claim.difference,
-                at_least=0,
+                "PSO 30 is 5 times cheaper than GA 100",
+                "5",
+                f"ratio of expected steps to {COMMON_LEVEL}",
+                [_costs(study[USUAL_GA]), _costs(pso)],
+                _cost_ratio,
+                at_least=4.5,
             ),
         ]
-        for selection in SELECTIONS:
-            small, usual, large = (study[f"GA {n}, {selection}"] for n in POPULATIONS)
-            claims += [
-                Claim(
-                    f"GA 30 ends at 0.9 ({selection})",
-                    "0.9",
-                    "mean test score",
-                    [small.values()],
-                    at_least=0.9 - ROUNDING,
-                ),
-                Claim(
-                    f"PSO 30 ends above GA 30 ({selection})",
-                    "0.95 against 0.9",
-                    gap,
-                    [pso.values(), small.values()],
-                    Claim.difference,
-                    at_least=0,
-                ),
-                Claim(
-                    f"No gain past 100 genomes ({selection})",
-                    "none",
-                    f"{gap}, 200 less 100",
-                    [large.values(), usual.values()],
-                    Claim.difference,
-                    at_most=NO_GAIN,
-                ),
-                Claim(
-                    f"PSO 30 is 5 times cheaper than GA 100 ({selection})",
-                    "5",
-                    f"ratio of expected steps to {COMMON_LEVEL}",
-                    [_costs(usual), _costs(pso)],
-                    _cost_ratio,
-                    at_least=4.5,
-                ),
-            ]
-        return claims
 
     def figures(self) -> list[Figure]:
-        algorithms = [f"GA {n}, {selection}" for selection in SELECTIONS for n in POPULATIONS]
+        swarms = [name for name in RUNS if name.startswith("PSO") and name != WARM_UP]
         return [
-            Figure("Figure 3: swarm sizes", [f"PSO {n}" for n in SWARMS]),
-            Figure("Figure 4: the exploration warm-up", ["PSO 30", WARM_UP]),
-            Figure("Figure 5: population sizes", algorithms),
-            Figure(
-                "Figure 6: PSO against GA",
-                ["PSO 30", RANDOM_INERTIA, *(name for name in algorithms if "200" not in name)],
-            ),
+            Figure("Figure 3: swarm sizes", swarms),
+            Figure("Figure 4: the exploration warm-up", [PSO, WARM_UP]),
+            Figure("Figure 5: population sizes", [GA, USUAL_GA, LARGE_GA]),
+            Figure("Figure 6: PSO against GA", [PSO, GA, USUAL_GA]),
         ]
 
 

@@ -1,13 +1,17 @@
 """The experiments and claims of Kuremoto et al."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import permutations
 from typing import Any
 
 import numpy as np
 
-from evoyard import Array, Claim, Figure, Paper, Study, Variant
+from evoyard import Array, Choice, Claim, Figure, Paper, Reading, Study, Variant
+from evoyard_tasks.navigation.task import Navigation
 
 TRIALS, EARLY_TRIALS = 300, 100
+SEEDS = 240
 LEARNING = ("swarm", "individual")
 # The order of the actions along the APDF's axis changes the cost fivefold, so seeds take all 24.
 ORDERS = {"controller.head.order": [list(order) for order in permutations(range(4))]}
@@ -37,16 +41,85 @@ PRINTED = {
     "Table 1, clipped, running baseline": sga({"mu_limit": 3.0}, **TABLE_1, baseline_rate=0.01),
 }
 NEAREST = sga({"mu_limit": 3.0}, **TABLE_1 | {"rates": [1e-4, 1e-6, 1e-4]})
-# Each was the best of 27 settings, on other seeds than these: see benchmarks/tune_kuremoto.py.
+# Each was the best of 60 settings, on other seeds than these: see benchmarks/tune_kuremoto.py.
 TUNED = {
-    ("SGA", "swarm"): sga({}, rates=[5e-5, 5e-5, 1.5e-5], baseline=4.0),
-    ("SGA", "individual"): sga({}, rates=[5e-5, 5e-5, 1.5e-5], baseline=4.0),
-    ("Q-learning", "swarm"): baseline("q-learning", rate=0.03, temperature=2.0, discount=0.999),
-    ("Q-learning", "individual"): baseline("q-learning", rate=0.15, temperature=0.5, discount=0.9),
-    ("Sarsa", "swarm"): baseline("sarsa", rate=0.5, temperature=2.0, discount=0.9),
-    ("Sarsa", "individual"): baseline("sarsa", rate=0.5, temperature=0.5, discount=0.98),
+    ("SGA", "swarm"): sga({}, rates=[1e-4, 1e-4, 3e-5], baseline=4.0, discount=1.0),
+    ("SGA", "individual"): sga({}, rates=[1e-4, 1e-4, 3e-5], baseline=4.0, discount=0.99989),
+    ("Q-learning", "swarm"): baseline("q-learning", rate=0.09091, temperature=2.5, discount=0.98),
+    ("Q-learning", "individual"): baseline("q-learning", rate=0.2, temperature=2.5, discount=0.98),
+    ("Sarsa", "swarm"): baseline("sarsa", rate=0.38272, temperature=2.5, discount=0.94118),
+    ("Sarsa", "individual"): baseline("sarsa", rate=0.99338, temperature=0.4, discount=0.98),
 }
 STEP_COST = baseline("q-learning", rate=0.5, discount=0.999, temperature=5.0, step_cost=2.0)
+PAIRS = {"SGA near Table 1": NEAREST, "Q-learning, step cost": STEP_COST}
+METHODS = (
+    {(name, "swarm"): variant for name, variant in PRINTED.items()}
+    | TUNED
+    | {(name, learning): variant for name, variant in PAIRS.items() for learning in LEARNING}
+)
+
+
+def _runs(method: str) -> tuple[int, int]:
+    """Return a method's runs under the main reading, and under another."""
+    if method in PRINTED:  # No seed has ever learnt, so a few settle it.
+        return 24, 6
+    return (24, 0) if "step cost" in method else (SEEDS, 48)
+
+
+def _reading(name: str, changes: dict[str, Any], controller: str | None = None) -> Reading:
+    """Return a reading that bears on the variants with one controller, or on all."""
+    shares = {
+        f"{method}, {learning}": _runs(method)[1] / SEEDS
+        for (method, learning), variant in METHODS.items()
+        if _runs(method)[1] and controller in (None, variant["controller"]["name"])
+    }
+    return Reading(name, changes, shares)
+
+
+CHOICES = [
+    Choice(
+        "Where the goal lies",
+        "In the corner opposite the starts, behind an obstacle in the middle",
+        [_reading("inset goal", {"task.map": "inset"})],
+    ),
+    Choice(
+        "The map's size",
+        "20 x 20 cells, with a shortest path of 34",
+        [_reading("50 x 50 cells", {"task.size": 50})],
+    ),
+    Choice("How the agents move", "In turn, and one that arrives leaves the map"),
+    Choice(
+        "When a trial ends", "When both have arrived, or after 100 rounds for each cell of a side"
+    ),
+    Choice(
+        "How long a run is",
+        f"{TRIALS} trials. A final path is that of the frozen policy, which draws",
+    ),
+    Choice("SOFNN's width and threshold F", "0.3 and 0.4, which give 0 and 1 a membership each"),
+    Choice(
+        "When a rule is added",
+        "For each new combination of best-matching membership functions",
+        [_reading("literal growth", {"controller.growth": "literal"}, "sofnn")],
+    ),
+    Choice(
+        "The third cut of the APDF's axis",
+        "At 0, between Table 1's -1.5 and 1.5",
+        [_reading("cut at mu", {"controller.head.middle": "mu"}, "sofnn")],
+    ),
+    Choice("The order of actions along that axis", "The seeds take all 24 orders in turn"),
+    Choice("Whether the baseline moves", "No. Table 1 is also tried with a running one"),
+    Choice(
+        "The weights' range",
+        "Beta in [0.2, 3], p in [0.05, 0.95], and mu within 2 (near Table 1, 3). Table 1 is also "
+        "tried without",
+    ),
+    Choice(
+        "The gradient",
+        "The density's, as printed, at and near Table 1. It is biased unless p is 0.5, so the "
+        "tuned SGA has that of the chosen interval's probability",
+    ),
+    Choice("Q-learning's and Sarsa's settings", "Tuned as SGA's are, under the main reading"),
+]
 
 
 class Kuremoto(Paper):
@@ -60,39 +133,29 @@ class Kuremoto(Paper):
     may_fail = tuple(f"{name}, swarm" for name in PRINTED)
 
     def study(self) -> dict[str, Any]:
-        methods = {(name, "swarm"): variant for name, variant in PRINTED.items()} | TUNED
-        for learning in LEARNING:
-            methods |= {
-                ("SGA near Table 1", learning): NEAREST,
-                ("Q-learning, step cost", learning): STEP_COST,
-            }
         variants = {
-            f"{name}, {learning}": variant | {"task": {"swarm": learning == "swarm"}}
-            for (name, learning), variant in methods.items()
+            f"{name}, {learning}": variant
+            | {"task": {"swarm": learning == "swarm"}, "seed_share": _runs(name)[0] / SEEDS}
+            for (name, learning), variant in METHODS.items()
         }
         return {
             "task": "navigation",
             "budget": {"iterations": TRIALS},
-            "evaluation": {
-                "validate_every": TRIALS,
-                "validation_episodes": 32,
-                "test_episodes": 64,
-            },  # The last policy counts.
-            "study": {"seeds": 48, "variants": variants},
+            # The last policy counts, so there is nothing for validation to choose.
+            "evaluation": {"validate_every": TRIALS, "validation_episodes": 1, "test_episodes": 32},
+            "study": {"seeds": SEEDS, "variants": variants},
         }
 
+    def choices(self) -> list[Choice]:
+        return CHOICES
+
     def claims(self, study: Study) -> list[Claim]:
-        printed = [study[f"{name}, swarm"] for name in PRINTED]
-        learnt = np.array(
-            [max(learns(variant, seed) for variant in printed) for seed in range(study.seeds)],
-            float,
-        )
         claims = [
             Claim(
                 "Table 1's settings learn",
                 "they do",
-                "share of seeds in which any reading ends under 500 steps",
-                [learnt],
+                "share of seeds in which any of its forms ends under a quarter of the trial limit",
+                [_learnt([study[f"{name}, swarm"] for name in PRINTED])],
                 at_least=0.5,
             )
         ]
@@ -103,31 +166,28 @@ class Kuremoto(Paper):
                     f"Swarm learning converges faster ({name})",
                     "faster",
                     f"mean steps of the first {EARLY_TRIALS} trials, swarm less individual",
-                    [cost(swarm, EARLY_TRIALS), cost(alone, EARLY_TRIALS)],
-                    Claim.difference,
+                    [_paired(partial(cost, trials=EARLY_TRIALS), swarm, alone)],
+                    _gap(np.mean),
                     at_most=0,
                 ),
                 Claim(
                     f"Swarm learning ends with shorter paths ({name})",
                     "232 against 327",
                     "median final path, swarm less individual",
-                    [-swarm.values(), -alone.values()],
-                    lambda a, b, axis: np.median(a, axis) - np.median(b, axis),
+                    [-_paired(Variant.values, swarm, alone)],
+                    _gap(np.median),
                     at_most=0,
                 ),
             ]
-        return claims + [
-            Claim(
-                f"Swarm SGA costs less than {rival}",
-                "lowest cost",
-                "difference in mean steps per trial",
-                [cost(study["SGA, swarm"]), cost(study[rival])],
-                Claim.difference,
-                at_most=0,
-            )
-            for rival in (f"{name}, {learning}" for name, learning in TUNED)
-            if rival != "SGA, swarm"
-        ]
+        measure, ours = "difference in mean steps per trial", study["SGA, swarm"]
+        for name, learning in TUNED:
+            rival = study[f"{name}, {learning}"]
+            title = f"Swarm SGA costs less than {learning} {name}", "lowest cost", measure
+            if name != "SGA":
+                claims.append(Claim(*title, [cost(ours), cost(rival)], Claim.difference, at_most=0))
+            elif rival is not ours:
+                claims.append(Claim(*title, [_paired(cost, ours, rival)], _gap(np.mean), at_most=0))
+        return claims
 
     def figures(self) -> list[Figure]:
         ours = [
@@ -159,6 +219,26 @@ def cost(variant: Variant, trials: int = TRIALS) -> Array:
     return np.array([-run.history["best_score"][:trials].mean() for run in variant.runs])
 
 
-def learns(variant: Variant, seed: int) -> bool:
-    """Say whether a seed's run ended with a path far shorter than an untrained policy's."""
-    return any(run.seed == seed and run.result["test_score"] > -500 for run in variant.runs)
+def _paired(measure: Callable[[Variant], Array], *variants: Variant) -> Array:
+    """Return a row for each variant, and a column for each seed, and so order, that all have."""
+    seeds = [[run.seed for run in variant.runs] for variant in variants]
+    shared = list(set.intersection(*map(set, seeds)))
+    return np.array(
+        [measure(v)[np.isin(own, shared)] for v, own in zip(variants, seeds, strict=True)]
+    )
+
+
+def _gap(estimate: Callable[..., Array]) -> Callable[..., Array]:
+    """Return the statistic that takes one row's estimate from the other's."""
+    return lambda rows, axis: estimate(rows[0], axis) - estimate(rows[1], axis)
+
+
+def _learnt(variants: list[Variant]) -> Array:
+    """Say for each seed if any run ended with a path far shorter than an untrained policy's."""
+    learnt = {seed: False for variant in variants for seed in variant.failures}
+    for variant in variants:
+        limit = Navigation(size=variant.config["task"]["size"]).step_limit
+        for run in variant.runs:
+            is_short = -run.result["test_score"] < limit / 4
+            learnt[run.seed] = learnt.get(run.seed, False) or is_short
+    return np.array(list(learnt.values()), float)
