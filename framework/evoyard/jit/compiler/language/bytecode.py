@@ -250,12 +250,14 @@ def _read(code: CodeType, _: int) -> Program:
         | {*code.co_varnames, *code.co_cellvars, *code.co_freevars}
     }
     live = analysis.compute_live_map(graph, blocks, uses.usemap, uses.defmap | given)
+    # `super()` reads these two without naming them.
+    always = {"__class__", *code.co_varnames[:1]} if "__class__" in code.co_freevars else set()
     return Program(
         blocks,
         _order(blocks, graph.dominators()),
         graph.dominators(),
         {head: {head} for head in heads} | {n: loop.body for n, loop in graph.loops().items()},
-        {label: names | reader.cells for label, names in live.items()},
+        {label: names | reader.cells | always for label, names in live.items()},
         uses.defmap,
         reader.cells,
         _intermediate(blocks),
