@@ -5,7 +5,6 @@ The defaults were tuned on seeds below 30, and are judged on others.
 
 import contextlib
 import io
-import re
 import sys
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
@@ -14,6 +13,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
+from pages import DOCS, write_section
 from scipy import stats
 from timing import row, table
 
@@ -35,12 +35,12 @@ STEPS = {
 }
 ENVIRONMENTS = ("FrozenLake-v1", "Taxi-v4", "CliffWalking-v1", "Blackjack-v1", "LunarLander-v3")
 BODIES = ("Swimmer-v5", "Hopper-v5", "HalfCheetah-v5", "InvertedDoublePendulum-v5")
-BODY_STEPS = 200_000
+BODY_STEPS, BODY_SEEDS = 200_000, range(100, 110)  # Their scores spread too widely for five.
 
 
-def runs(config=None, **settings):
-    plan = {"seeds": len(SEEDS)}
-    (variant,) = evoyard.study(config, seed=SEEDS[0], study=plan, **settings).variants
+def runs(config=None, seeds=SEEDS, **settings):
+    plan = {"seeds": len(seeds)}
+    (variant,) = evoyard.study(config, seed=seeds[0], study=plan, **settings).variants
     assert not variant.failures, variant.failures
     return variant
 
@@ -123,15 +123,15 @@ def sparse():
 def bodies():
     import linear_peers as peers
 
-    title = f"MuJoCo, at {BODY_STEPS:,} steps"
+    title = f"MuJoCo, at {BODY_STEPS:,} steps, on {len(BODY_SEEDS)} seeds"
     table(title, "Environment", "ARS", "pycma", "Evoyard", "Evoyard, half the steps")
     tested = {"test_episodes": peers.TEST_EPISODES}
     for name in BODIES:
         with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
             jobs = [partial(peers.score, m, name, BODY_STEPS) for m in (peers.ars, peers.pycma)]
-            theirs = [list(scores) for scores in [pool.map(job, SEEDS) for job in jobs]]
+            theirs = [list(scores) for scores in [pool.map(job, BODY_SEEDS) for job in jobs]]
         ours = [
-            runs(task=name, budget={"steps": steps}, evaluation=tested).values()
+            runs(seeds=BODY_SEEDS, task=name, budget={"steps": steps}, evaluation=tested).values()
             for steps in (BODY_STEPS, BODY_STEPS // 2)
         ]
         row(name, *map(spread, theirs + ours))
@@ -193,13 +193,9 @@ def forecasts():
 SECTIONS = pairings, animat, searches, environments, sparse, bodies, forecasts
 
 if __name__ == "__main__":
-    page = ROOT / "docs/scores.md"
     for section in SECTIONS:
         if section.__name__ in sys.argv[1:] or not sys.argv[1:]:
             with contextlib.redirect_stdout(io.StringIO()) as text:
                 section()
             print(text.getvalue(), flush=True)
-            mark = f"<!-- {section.__name__} -->\n"
-            before, after = page.read_text("utf-8").split(mark)
-            rest = re.search(r"<!--.*|$", after, re.DOTALL)[0].strip("\n")
-            page.write_text(f"{before}{mark}{text.getvalue()}\n{rest}".strip() + "\n", "utf-8")
+            write_section(DOCS / "scores.md", section.__name__, text.getvalue())

@@ -81,3 +81,6 @@ def test_the_longer_examples_start():
     assert evoyard.run(ROOT / "examples/forage-larger-brain.toml", **brief).parameters == 216
     study = evoyard.study(ROOT / "examples/study.toml", study={"seeds": 1}, **brief)
     assert [len(variant.runs) for variant in study.variants] == [1, 1, 1]
+    evoyard.run(task="pendulum", out="earth", **brief)
+    shutil.copytree(ROOT / "examples", "examples")
+    assert not evoyard.study("examples/warm-start.toml", study={"seeds": 1}, **brief).failed

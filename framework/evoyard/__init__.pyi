@@ -1,22 +1,27 @@
+from .api.exports import export
+from .api.minimizing import minimize
 from .api.problems import problem
-from .api.replays import replay
+from .api.replays import replay, rollout
 from .api.reports import report
 from .api.runs import evaluate, load, resume, run
-from .api.searches import minimize, optimizer
+from .api.searches import optimizer
 from .api.studies import reproduce, study
 from .arrays import Array
 from .bounds import Bounds
-from .config.schema import Config
+from .config.schema import Config, Phase
+from .constraints import as_constraints
 from .contracts.component import DataFile, Fixed, Size, option
 from .contracts.controller import Controller, Head, Output
-from .contracts.drawing import Agent, Block, Circle, Drawing, Line, Shape
+from .contracts.drawing import Agent, Block, Circle, Drawing, Label, Line, Shape
 from .contracts.optimizer import MOST_GENES, Learner, Range, Search, State, population_option
 from .contracts.paper import Choice, Claim, Figure, Paper, Reading
 from .contracts.reporter import Reporter, RunInfo
 from .contracts.storage import Arrays, Kept, Memory, Scratch, Weights
 from .contracts.task import EpisodicTask, Objective, PythonTask, Task
+from .coordinates import Coordinates
 from .engine.pupil import Pupil, Transition
 from .engine.stepper import Stepper
+from .engine.trajectories import Trajectory
 from .errors import EvoyardError, InputError, Notice, PluginError, suggest
 from .files import read_text
 from .history import Record
@@ -27,6 +32,7 @@ from .kit.numbers import clip, sigmoid, where
 from .kit.randomness import Random
 from .local_code import CodeReference
 from .policy import Policy
+from .records.evaluation import Generation
 from .records.result import Result
 from .spaces import Box, Discrete, Inputs, Product, Space
 from .studies.results import Run, Study, Variant
@@ -49,6 +55,7 @@ __all__ = [
     "CodeReference",
     "Config",
     "Controller",
+    "Coordinates",
     "DataFile",
     "Discrete",
     "Drawing",
@@ -56,10 +63,12 @@ __all__ = [
     "EvoyardError",
     "Figure",
     "Fixed",
+    "Generation",
     "Head",
     "InputError",
     "Inputs",
     "Kept",
+    "Label",
     "Learner",
     "Line",
     "Memory",
@@ -67,6 +76,7 @@ __all__ = [
     "Objective",
     "Output",
     "Paper",
+    "Phase",
     "PluginError",
     "Policy",
     "Product",
@@ -89,15 +99,18 @@ __all__ = [
     "Stepper",
     "Study",
     "Task",
+    "Trajectory",
     "Transition",
     "Units",
     "Variant",
     "Weights",
     "add_scaled",
+    "as_constraints",
     "clip",
     "dense",
     "dot",
     "evaluate",
+    "export",
     "hookimpl",
     "layers",
     "load",
@@ -111,6 +124,7 @@ __all__ = [
     "report",
     "reproduce",
     "resume",
+    "rollout",
     "run",
     "sigmoid",
     "study",

@@ -17,7 +17,7 @@ from evoyard import hookspecs
 from evoyard.contracts.component import Component
 from evoyard.errors import InputError, explain, suggest
 from evoyard.files import read_text
-from evoyard.local_code import load_file
+from evoyard.local_code import free_name, load_file
 
 KINDS = ("task", "controller", "head", "optimizer", "reporter", "paper")
 BUILT_IN = "evoyard"
@@ -95,7 +95,7 @@ class Registry:
         if _is_component(plugin):
             self._offer_component(plugin, source, installed)
         elif callable(plugin) and not (isinstance(plugin, type) and _has_hooks(plugin)):
-            self.callables[getattr(plugin, "__name__", type(plugin).__name__)] = plugin
+            self.callables[free_name(plugin, self.callables)] = plugin
         elif not self.manager.is_registered(plugin):
             _check_hooks(self.manager, plugin)
             self.manager.register(plugin, f"{source} {id(plugin)}")

@@ -70,12 +70,12 @@ class Box:
 
     def nearest(self, choices: Any) -> Array:
         """Return the nearest values of its dtype that lie within it, for one row or several."""
-        low, high = self._inner_ends
+        low, high = self.inner_ends
         values = np.maximum(choices if self.dtype.kind == "f" else np.rint(choices), low, order="C")
         return np.minimum(values, high, out=values).astype(self.dtype, copy=False)
 
     @cached_property
-    def _inner_ends(self) -> tuple[Array, Array]:
+    def inner_ends(self) -> tuple[Array, Array]:
         """The bounds, moved inward where the dtype cannot hold them."""
         if self.dtype.kind != "f":
             return np.ceil(self.low), np.floor(np.minimum(self.high, LARGEST_INTEGER))

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from evoyard import hookimpl
 from evoyard_plugins.controllers import mlp, recurrent, sofnn, table
-from evoyard_plugins.heads import apdf, direct, epsilon_greedy, softmax
+from evoyard_plugins.heads import apdf, direct, epsilon_greedy, gaussian, softmax
 from evoyard_plugins.optimizers import cma, de, es, ga, pso, random_search, sga, temporal_difference
-from evoyard_plugins.reporters import dashboard, lines
+from evoyard_plugins.reporters import dashboard, lines, tensorboard
 
 
 @hookimpl
@@ -16,10 +16,10 @@ def evoyard_components() -> list[type]:
     return [
         *(mlp.Mlp, recurrent.Recurrent, sofnn.Sofnn, table.Table),
         *(direct.Exclusive, direct.Argmax, direct.Bounded),
-        *(softmax.Softmax, epsilon_greedy.EpsilonGreedy, apdf.Apdf),
+        *(softmax.Softmax, epsilon_greedy.EpsilonGreedy, apdf.Apdf, gaussian.Gaussian),
         *(cma.Cmaes, de.De, es.Es, ga.Ga, pso.Pso, random_search.RandomSearch),
         *(sga.Sga, temporal_difference.QLearning, temporal_difference.Sarsa),
-        *(dashboard.Dashboard, lines.Lines, lines.Bar),
+        *(dashboard.Dashboard, lines.Lines, lines.Bar, tensorboard.Tensorboard),
     ]
 
 

@@ -4,7 +4,7 @@ import os
 import weakref
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -43,15 +43,27 @@ class Problem:
         if not saved:
             experiment = self._kind.experiment(config, engines, {})
             saved = Policy(
-                experiment.spec, Parameters.of(np.zeros(experiment.domain.size), experiment.kept)
+                experiment.spec,
+                Parameters.of(np.zeros(experiment.coordinates.domain.size), experiment.kept),
             )
         self._own, self.dimensions = saved, len(saved.parameters)
         episodes = config.evaluation.episodes
         self._episodes = _usual_episodes(config) if episodes == AUTO else episodes
         self._open: dict[int, tuple[Any, Engine]] = {}
 
-    def evaluate(self, genomes: Any, seed: int = 0) -> Array:
-        """Return each row's mean score, all on the same episodes. Another seed gives others."""
+    @overload
+    def evaluate(self, genomes: Any, seed: int = 0) -> Array: ...
+
+    @overload
+    def evaluate(
+        self, genomes: Any, seed: int = 0, *, metrics: Literal[True]
+    ) -> tuple[Array, dict[str, Array]]: ...
+
+    def evaluate(self, genomes: Any, seed: int = 0, *, metrics: bool = False) -> Any:
+        """Return each row's mean score, all on the same episodes. Another seed gives others.
+
+        With `metrics`, also return each row's mean metrics, by name.
+        """
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise InputError(f"`seed` is a whole number of 0 or more, not {seed!r}.")
         episodes = self._kind.experiment.episodes(Seeds(int(seed)), self._episodes)
@@ -60,7 +72,7 @@ class Problem:
             raise InputError("Each of this policy's agents has weights of its own. Use `test`.")
         evaluation = self._engine(like).evaluate(Population(rows, like.values.kept), None, episodes)
         self.steps += evaluation.steps
-        return evaluation.scores
+        return (evaluation.scores, evaluation.metrics) if metrics else evaluation.scores
 
     def policy(self, genome: Any) -> Policy:
         """Return the policy that a genome stands for."""

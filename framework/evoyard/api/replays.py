@@ -1,25 +1,32 @@
-"""Showing a saved policy at work."""
+"""A saved policy at work: shown, or as arrays."""
 
-import math
+import base64
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from evoyard.api.runs import Location, open_run
+from evoyard.arrays import Array
 from evoyard.config.schema import MOST_EPISODES
 from evoyard.contracts.task import EpisodicTask
+from evoyard.engine.trajectories import Recorder, Trajectory
 from evoyard.errors import InputError
+from evoyard.files import write_atomically
+from evoyard.policy import Policy
+from evoyard.records.result import Result
 from evoyard.seeds import Purpose, Seeds
 from evoyard.storage.folders import writing
-from evoyard.views import Console
-from evoyard.views.episode import Episode
-from evoyard.views.player import watch
 
-MOST_IMAGES = 300
+if TYPE_CHECKING:
+    from evoyard.views.episode import Episode
+
+MOST_PICTURES, REPORTED_PICTURES = 300, 24
 
 
 def replay(
-    folder: Location,
+    folder: Location | Result,
     *,
     gif: Location | None = None,
     episode: int = 0,
@@ -27,40 +34,70 @@ def replay(
     plugins: Iterable[Any] = (),
     **settings: Any,
 ) -> None:
-    """Show one of a run's test episodes in the terminal, or write it as a GIF.
+    """Show one of a run's test episodes in the terminal or the notebook, or write it as a GIF.
 
     `rate` is in rounds a second. As for `evaluate`, the `task` or the `seed` may be changed.
     """
-    played = recorded_episode(folder, episode, plugins, settings)
-    count = len(played.frames)
-    rate = rate or min(30.0, max(6.0, count / 20))
-    if gif is None:
-        watch(played, Console(), rate)
-        return
-    from evoyard.views.pictures import paint, write_gif
+    from evoyard.views import Console
+    from evoyard.views.player import watch
 
-    stride = math.ceil(count / MOST_IMAGES)
-    images = [
-        paint(played.drawing(i), played.caption(i))
-        for i in [*range(0, count - 1, stride), count - 1]
-    ]
-    with writing(Path(gif)):
-        write_gif(Path(gif), images, max(20, round(1000 / rate)))
+    played, console = recorded_episode(folder, episode, plugins, settings), Console()
+    rate = rate or played.rate or min(30.0, max(6.0, len(played.frames) / 20))
+    if gif is not None:
+        content = played.gif(rate)
+        with writing(Path(gif)):
+            write_atomically(Path(gif), content)
+    elif console.is_jupyter:
+        from IPython.display import HTML, display
+
+        content = base64.b64encode(played.gif(rate))
+        display(HTML(f'<img alt="A test episode" src="data:image/gif;base64,{content.decode()}">'))
+    else:
+        watch(played, console, rate)
+
+
+def rollout(
+    folder: Location | Result, episodes: int = 1, *, plugins: Iterable[Any] = (), **settings: Any
+) -> list[Trajectory]:
+    """Return a run's first test episodes, each with its observations, actions and rewards.
+
+    As for `evaluate`, the `task` or the `seed` may be changed.
+    """
+    if not isinstance(episodes, int | np.integer) or not 1 <= episodes <= MOST_EPISODES:
+        raise InputError(
+            f"`episodes` is a whole number from 1 to {MOST_EPISODES:,}, not {episodes!r}."
+        )
+    task, policy, seeds = _test_episodes(folder, episodes, plugins, settings)
+    return Recorder(task, policy.acting_spec(), policy.values).record(seeds)
 
 
 def recorded_episode(
-    folder: Location, number: int, plugins: Iterable[Any], settings: dict[str, Any]
-) -> Episode:
-    """Play one of a run's test episodes."""
+    run: Location | Result,
+    number: int,
+    plugins: Iterable[Any],
+    settings: dict[str, Any],
+    pictures: int = MOST_PICTURES,
+) -> "Episode":
+    """Play one of a run's test episodes, to be shown."""
+    from evoyard.views.episode import Episode
+
     if not 0 <= number < MOST_EPISODES:
         raise InputError(f"Episodes are numbered from 0 to {MOST_EPISODES - 1:,}, not {number}.")
-    config, policy = open_run(folder, plugins, settings)
-    if not isinstance(config.task, EpisodicTask):
-        raise InputError(f"{config.task.label} has no episodes to replay.")
-    seeds = config.task.fit_seeds(Seeds(config.seed).episodes(Purpose.TEST, number + 1), "test")
-    return Episode(config.task.purposed["test"], policy, int(seeds[-1]))
+    task, policy, seeds = _test_episodes(run, number + 1, plugins, settings)
+    return Episode(task, policy, int(seeds[-1]), pictures)
 
 
-def first_episode(folder: Path) -> Episode:
+def first_episode(folder: Path) -> "Episode":
     """Play the episode that a report shows."""
-    return recorded_episode(folder, 0, (), {})
+    return recorded_episode(folder, 0, (), {}, REPORTED_PICTURES)
+
+
+def _test_episodes(
+    run: Location | Result, count: int, plugins: Iterable[Any], settings: dict[str, Any]
+) -> tuple[EpisodicTask, Policy, Array]:
+    """Return a run's task and policy, and the seeds of its first test episodes."""
+    config, policy = open_run(run, plugins, settings)
+    if not isinstance(task := config.task, EpisodicTask):
+        raise InputError(f"{task.label} has no episodes to replay.")
+    seeds = task.fit_seeds(Seeds(config.seed).episodes(Purpose.TEST, count), "test")
+    return task.purposed["test"], policy, seeds

@@ -6,10 +6,11 @@ from pathlib import Path
 from evoyard.api.replays import first_episode
 from evoyard.api.runs import Location
 from evoyard.config.draft import flatten
+from evoyard.config.schema import CONFIG
 from evoyard.errors import InputError
 from evoyard.registry import installed, read_toml
 from evoyard.reports.page import write_report
-from evoyard.storage.run_folder import CONFIG, RunFolder
+from evoyard.storage.run_folder import RunFolder
 from evoyard.studies.folder import MARKER, StudyFolder
 from evoyard.studies.results import Run, Study, Variant
 

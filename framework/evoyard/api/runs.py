@@ -11,6 +11,7 @@ from typing import Any
 from evoyard.config.draft import Draft, Origin, Source, flatten, nest
 from evoyard.config.resolving import resolve
 from evoyard.config.schema import AUTO, MOST_EPISODES, Config
+from evoyard.config.stored_policy import read_policy
 from evoyard.config.validation import UnknownComponentError
 from evoyard.contracts.task import BaseTask, EpisodicTask, Guarded, Objective
 from evoyard.errors import Caution, InputError, Notice
@@ -18,7 +19,6 @@ from evoyard.policy import Policy
 from evoyard.records.result import Result, Test
 from evoyard.registry import Registry
 from evoyard.storage import folders
-from evoyard.storage.policy_file import read_policy
 from evoyard.storage.run_folder import RunFolder
 from evoyard.training import effort
 from evoyard.training.engine_pool import EnginePool
@@ -103,13 +103,13 @@ def resume(
         config = stored_config(store, plugins, settings | {"reporters": reporters})
         notify(store.reopen(config))
         if store.is_finished and config.budget.limits() == store.budget():
-            return store.read_result(config.registry)
+            return store.read_result(config)
         with engines_for(config.task, threads, client) as engines:
             return _cautioned(Training(config, engines, store).run())
 
 
 def evaluate(
-    folder: Location,
+    folder: Location | Result,
     *,
     episodes: int | None = None,
     threads: int | None = None,
@@ -146,20 +146,30 @@ def load(path: Location, *, plugins: Iterable[Any] = (), run_local_code: bool = 
 
 
 def open_run(
-    folder: Location, plugins: Iterable[Any], settings: Mapping[str, Any]
+    run: Location | Result, plugins: Iterable[Any], settings: Mapping[str, Any]
 ) -> tuple[Config, Policy]:
     """Return a run's config, perhaps with a changed task, and its policy if that still fits."""
     only(settings, ("task", "seed"), "A saved policy can be tried with another task or seed only.")
-    store = RunFolder(Path(folder))
-    config = stored_config(store, plugins, {**settings, "schedule": [], "reporters": []})
-    task, policy = fitted_to(config.task, store.read_policy(config.registry))
-    if config.evaluation.test_episodes == AUTO and store.is_finished and policy.spec:
-        played = store.read_summary()["test_episodes"]
-        if played > effort.episodes_to_test(config) or (
-            played == 1 and "task" not in nest(settings)
-        ):
-            own = config.evaluation.model_copy(update={"test_episodes": played})
-            config = replace(config, evaluation=own)
+    changes = {**settings, "schedule": [], "reporters": []}
+    if isinstance(run, Result) and run.config:
+        config = changed_config(Draft.read(run.config.table()), plugins, changes)
+        policy, played = run.policy, run.test_episodes
+    else:
+        if (folder := run.folder if isinstance(run, Result) else run) is None:
+            raise InputError(
+                "A result that was pickled has lost its config. Give its run an `out`."
+            )
+        store = RunFolder(Path(folder))
+        config = stored_config(store, plugins, changes, goes_on=False)
+        policy = store.read_policy(config.registry)
+        played = store.read_summary()["test_episodes"] if store.is_finished else 0
+    task, policy = fitted_to(config.task, policy)
+    is_own_count = played > effort.episodes_to_test(config) or (
+        played == 1 and "task" not in nest(settings)
+    )
+    if config.evaluation.test_episodes == AUTO and policy.spec and is_own_count:
+        own = config.evaluation.model_copy(update={"test_episodes": played})
+        config = replace(config, evaluation=own)
     return replace(config, phases=(replace(config.phases[-1], task=task),)), policy
 
 
@@ -188,11 +198,20 @@ def fitted_to(task: BaseTask, policy: Policy) -> tuple[BaseTask, Policy]:
     return task, Policy(replace(spec, agents=task.agent_count), policy.values)
 
 
-def stored_config(store: RunFolder, plugins: Iterable[Any], settings: Mapping[str, Any]) -> Config:
+def stored_config(
+    store: RunFolder, plugins: Iterable[Any], settings: Mapping[str, Any], goes_on: bool = True
+) -> Config:
     """Return a folder's config with some changes, and say so if that runs code from the folder."""
     draft = store.draft()
     if code := store.local_code():
         notify([f"Running code from the run's folder: {', '.join(map(str, code))}"])
+    if not goes_on:
+        draft.data.pop("start_from", None)
+    return changed_config(draft, plugins, settings)
+
+
+def changed_config(draft: Draft, plugins: Iterable[Any], settings: Mapping[str, Any]) -> Config:
+    """Return a complete config with some changes."""
     changes = {key: value for key, value in settings.items() if value is not None}
     if "reporters" in changes:
         changes["reporters"] = list(changes["reporters"])

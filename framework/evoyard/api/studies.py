@@ -12,9 +12,9 @@ from evoyard.config.draft import Draft, Origin, Source, nest
 from evoyard.config.validation import component
 from evoyard.contracts.paper import Paper
 from evoyard.errors import InputError, blaming
+from evoyard.npz import write_json
 from evoyard.registry import Registry
 from evoyard.storage import folders
-from evoyard.storage.npz import write_json
 from evoyard.studies.folder import CLAIMS, StudyFolder
 from evoyard.studies.plan import make_plan
 from evoyard.studies.results import Study

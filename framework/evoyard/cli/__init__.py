@@ -16,7 +16,7 @@ def main() -> None:
 
 
 for _command in (
-    *(runs.run, runs.resume, runs.evaluate, runs.replay),
+    *(runs.run, runs.resume, runs.evaluate, runs.replay, runs.export),
     *(studies.study, studies.report, studies.reproduce),
     *(authoring.plugins, authoring.new, authoring.check),
 ):

@@ -29,7 +29,7 @@ def draft_of(config: str | None, assignments: tuple[str, ...], **flags: Any) -> 
     draft = Draft.read(config)
     for key, value in flags.items():
         if value is not None:
-            draft.merge({key: value}, Origin(f"--{key}"))
+            draft.merge({key: value}, Origin(f"--{key.removeprefix('start_')}"))
     for assignment in assignments:
         draft.assign(assignment)
     return draft
@@ -47,6 +47,9 @@ def new_folder(out: Path | None, title: Any) -> Path:
 @click.option("--task", metavar="NAME", help="Name the task.")
 @click.option("--controller", metavar="NAME", help="Name the controller.")
 @click.option("--optimizer", metavar="NAME", help="Name the optimizer.")
+@click.option(
+    "--from", "start_from", metavar="FOLDER", help="Go on from a run's policy, or a saved one."
+)
 @set_option
 @click.option("--seed", type=int, help="Every random draw comes from it.")
 @out_option
@@ -60,11 +63,12 @@ def run(
     scheduler: str | None,
     **flags: Any,
 ) -> Answer:
-    """Train a policy. CONFIG is a file or a preset's name, and is optional with --task."""
+    """Train a policy. CONFIG is a file or a preset. With --task or --from it is optional."""
     from evoyard.cli.summaries import answer
 
     draft = draft_of(config, assignments, **flags)
-    folder = new_folder(out, draft.title or draft.name_of("task"))
+    earlier = Path(flags["start_from"] or "run").absolute().stem
+    folder = new_folder(out, draft.title or draft.name_of("task") or earlier)
     with resumable(folder):
         return answer(evoyard.run(draft, out=folder, threads=threads, client=scheduler))
 
@@ -116,6 +120,18 @@ def replay(
     evoyard.replay(folder, gif=gif, episode=episode, rate=rate, **_settings(assignments))
     return Answer(
         {"gif": gif and str(gif)}, lambda: click.echo(f"Wrote {quoted(gif)}") if gif else None
+    )
+
+
+@command
+@click.argument("folder", type=FOLDER)
+@click.option("--to", type=FOLDER, metavar="FILE", required=True, help="NAME.py or NAME.c.")
+def export(folder: Path, to: Path) -> Answer:
+    """Write a policy as one file that needs only numpy, or as C99 that needs only libm."""
+    files = evoyard.export(folder, to)
+    return Answer(
+        {"files": list(map(str, files))},
+        lambda: click.echo(f"Wrote {' and '.join(map(quoted, files))}"),
     )
 
 

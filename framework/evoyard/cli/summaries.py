@@ -10,6 +10,7 @@ from rich.text import Text
 from evoyard.cli.command import FAILED, Answer, quoted
 from evoyard.records.result import Result, Test
 from evoyard.studies.results import Study
+from evoyard.training.point_search import EXHAUSTED
 from evoyard.wording import amount, duration, figure
 
 if TYPE_CHECKING:
@@ -80,11 +81,9 @@ def _show_run(console: Console, result: Test) -> None:
             " ..." * (result.parameters > 8),
         )
     spent = f"{result.iterations:,} iterations, {amount(result.steps)} steps"
-    _row(
-        console,
-        "Training",
-        f"{spent}, {duration(result.seconds)}; ended by budget.{result.stopped_by}",
-    )
+    is_limit = result.stopped_by != EXHAUSTED
+    end = f"ended by budget.{result.stopped_by}" if is_limit else "it found no more new points"
+    _row(console, "Training", f"{spent}, {duration(result.seconds)}; {end}")
     folder = quoted(result.folder)
     more = {
         "iterations": result.iterations,

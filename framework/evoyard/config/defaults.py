@@ -3,10 +3,17 @@
 from typing import Any
 
 from evoyard.config.draft import Draft, Origin
-from evoyard.config.fitting import CHOSEN, METHODS, fit_options, leaves_methods_open, suited_name
+from evoyard.config.fitting import (
+    CHOSEN,
+    METHODS,
+    fit_options,
+    leaves_methods_open,
+    suited_name,
+    suited_search,
+)
 from evoyard.config.schema import Document
 from evoyard.config.validation import component, validate
-from evoyard.contracts.task import BaseTask
+from evoyard.contracts.task import BaseTask, Objective
 from evoyard.errors import InputError, suggest
 from evoyard.registry import Registry
 
@@ -23,7 +30,7 @@ def completed(draft: Draft, registry: Registry, with_defaults: bool) -> tuple[Dr
     """Return a draft with all that it leaves unsaid, and its task. A stored one has no defaults."""
     draft = _with_wrapped_task(draft, registry).copy()
     if not with_defaults:
-        _migrate(draft, registry)
+        migrate(draft, registry)
         return draft, _task(draft, registry)
     own = {TUNING: draft.data.pop(TUNING, {})}, draft.origin(TUNING)
     names = [n for n in (DEFAULTS, str(draft.name_of("task"))) if n in registry.offers("preset")]
@@ -39,6 +46,10 @@ def completed(draft: Draft, registry: Registry, with_defaults: bool) -> tuple[Dr
         else:
             name = suited_name(kind, task, draft.over(defaults), registry)
             defaults.merge({kind: {"name": name or defaults.name_of(kind)}}, CHOSEN)
+    if isinstance(task, Objective) and not (
+        named.data.get("optimizer") or "schedule" in named.data
+    ):
+        defaults.merge({"optimizer": suited_search(task, registry)}, CHOSEN)
     for preset in [*presets, own]:
         _tune(defaults, *preset)
     draft = draft.over(defaults)
@@ -101,7 +112,7 @@ def _with_wrapped_task(draft: Draft, registry: Registry) -> Draft:
     return draft
 
 
-def _migrate(draft: Draft, registry: Registry) -> None:
+def migrate(draft: Draft, registry: Registry) -> None:
     """Give options that are newer than a stored run the values with which it behaves as it did."""
     for key in (("task",), ("controller",), ("controller", "head"), ("optimizer",)):
         table: Any = draft.data

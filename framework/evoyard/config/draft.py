@@ -12,6 +12,7 @@ from evoyard.contracts.component import Component
 from evoyard.errors import InputError, suggest
 from evoyard.registry import installed, read_toml
 
+PHASE_ENDS = {"until", "until_score"}
 Key = tuple[str, ...]
 Source = str | os.PathLike[str] | Mapping[str, Any] | None
 """A config: the path of a file, the name of a preset, or a table."""
@@ -142,7 +143,7 @@ class Draft:
                 for p in phases
                 if isinstance(p, dict)
             ]
-            self.data["schedule"] = left if any(len(phase) > 1 for phase in left) else []
+            self.data["schedule"] = left if any(p.keys() - PHASE_ENDS for p in left) else []
 
     def _add_plugins(self, plugins: Any, origin: Origin) -> None:
         known = self.data.setdefault("plugins", [])

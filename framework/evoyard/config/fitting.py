@@ -8,8 +8,8 @@ from evoyard.config.draft import Draft, Origin, nest
 from evoyard.config.schema import AUTO
 from evoyard.contracts.controller import Controller
 from evoyard.contracts.method import Method
-from evoyard.contracts.optimizer import Learner
-from evoyard.contracts.task import BaseTask, EpisodicTask
+from evoyard.contracts.optimizer import Learner, Search
+from evoyard.contracts.task import BaseTask, EpisodicTask, Objective
 from evoyard.errors import blaming
 from evoyard.policy.spec import MEMORY, Stores
 from evoyard.registry import Registry
@@ -40,6 +40,17 @@ def suited_name(kind: str, task: BaseTask, draft: Draft, registry: Registry) -> 
     offers = registry.offers(kind).items() if is_open else ()
     with blaming(task.label):
         return next((name for name, offer in offers if offer.value.is_default_for(*facts)), None)
+
+
+def suited_search(task: Objective, registry: Registry) -> dict[str, Any]:
+    """Return the table of a search that is made for a function, or an empty one."""
+    for name, offer in registry.offers("optimizer").items():
+        if (
+            issubclass(offer.value, Search)
+            and (own := offer.value.suits_function(task)) is not None
+        ):
+            return {"name": name, **own}
+    return {}
 
 
 def fit_options(draft: Draft, task: BaseTask, registry: Registry) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from evoyard.arrays import Array
 from evoyard.config.draft import Draft
 from evoyard.config.fitting import CHOSEN
 from evoyard.config.schema import Phase
@@ -15,6 +16,7 @@ from evoyard.contracts.controller import Controller, Head
 from evoyard.contracts.optimizer import MOST_GENES, Learner, Optimizer, Search, SearchSpace
 from evoyard.contracts.storage import Weights
 from evoyard.contracts.task import BaseTask, EpisodicTask, Objective
+from evoyard.coordinates import Coordinates
 from evoyard.errors import EvoyardError, InputError, blaming
 from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import PolicySpec
@@ -78,7 +80,7 @@ def check_pairing(phase: Phase, controller: Controller | None) -> int:
             )
         if isinstance(task, Objective) and isinstance(optimizer, Search):
             with blaming(task.label):
-                search_space(optimizer, task.domain)
+                search_space(optimizer, task.coordinates, guess=task.first_point)
         return 0
     with blaming(task.label):
         inputs = task.observations.inputs()
@@ -106,7 +108,7 @@ def check_pairing(phase: Phase, controller: Controller | None) -> int:
     if isinstance(optimizer, Search):
         _check_size(optimizer, spec.capacity)
         if not spec.growth[1]:  # Otherwise the warm-up decides how many genes there are.
-            search_space(optimizer, Box(-np.inf, np.inf, spec.capacity))
+            search_space(optimizer, Coordinates(Box(-np.inf, np.inf, spec.capacity)))
     if isinstance(optimizer, Learner):
         with _pairing(optimizer, f"head '{head.name}'"):
             optimizer.check(spec.fitted_head())
@@ -118,8 +120,11 @@ def check_pairing(phase: Phase, controller: Controller | None) -> int:
     return spec.capacity
 
 
-def search_space(search: Search, domain: Box, spread: float = 1.0) -> SearchSpace:
-    """Combine the task's bounds, the search's own options, and the controller's spread."""
+def search_space(
+    search: Search, coordinates: Coordinates, spread: float = 1.0, guess: Array | None = None
+) -> SearchSpace:
+    """Combine the task's bounds, the search's own options, the controller's spread and a guess."""
+    domain = coordinates.domain
     _check_size(search, domain.size)
     low, high = domain.low, domain.high
     if own := _box(search, "bounds", domain.size):
@@ -132,13 +137,28 @@ def search_space(search: Search, domain: Box, spread: float = 1.0) -> SearchSpac
         start = np.clip(first.low, low, high), np.clip(first.high, low, high)
         if ((start[0] == start[1]) & (first.low < first.high) & (low < high)).any():
             raise InputError("optimizer.initial_range lies outside the bounds.")
+        if guess is not None:  # It keeps its width, and moves there as far as the bounds allow.
+            shift = np.clip(guess - (start[0] + start[1]) / 2, low - start[0], high - start[1])
+            start = start[0] + shift, start[1] + shift
     else:
         closed = np.isfinite(low) & np.isfinite(high)
         # Next to a single far bound, a box of the usual width would be lost in rounding.
         reach = np.maximum(spread, NARROWEST_START * np.abs(np.clip(0, low, high)))
-        centre = np.clip(0, low + reach, high - reach)
-        start = np.where(closed, low, centre - reach), np.where(closed, high, centre + reach)
-    return SearchSpace(low, high, *start)
+        if guess is not None:  # Its size is the best hint of each gene's scale.
+            reach = np.maximum(reach, np.abs(guess))
+        centre = np.clip(0 if guess is None else guess, low + reach, high - reach)
+        start = (
+            np.where(closed, low, np.maximum(centre - reach, low)),
+            np.where(closed, high, centre + reach),
+        )
+    if guess is not None:
+        guess = coordinates.genes(np.clip(guess, low, high))
+    if coordinates.has_integers or coordinates.has_logs:
+        (low, high), start = coordinates.span(low, high), coordinates.span(*start)
+        if (low > high).any() or (start[0] > start[1]).any():
+            raise InputError("optimizer.bounds or optimizer.initial_range holds no integer.")
+    grain = coordinates.grain if coordinates.has_integers else None
+    return SearchSpace(low, high, *start, guess, grain)
 
 
 def _box(search: Search, option: str, dimensions: int) -> Box | None:

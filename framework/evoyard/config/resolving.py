@@ -9,6 +9,7 @@ from evoyard.config.fitting import CHOSEN, suit_search
 from evoyard.config.pairing import check_pairing, choose_head
 from evoyard.config.schedule import scheduled_phases
 from evoyard.config.schema import Budget, Config, Document, EvaluationOptions, Phase
+from evoyard.config.starting import check_start, head_to_go_on, inherited
 from evoyard.config.validation import component, validate
 from evoyard.contracts.component import Component
 from evoyard.contracts.optimizer import Search
@@ -21,6 +22,8 @@ def resolve(draft: Draft, with_defaults: bool = True) -> Config:
     """Return the config that a draft means. A stored config is complete, and needs no defaults."""
     if isinstance(stored := draft.data.get("format"), int) and stored > FORMAT:
         raise draft.refusal(("format",), f"{stored} is newer than this Evoyard reads. Upgrade it.")
+    draft, start = inherited(draft, is_stored=not with_defaults)
+    names_head = isinstance(own := draft.data.get("controller"), dict) and own.get("head")
     registry = Registry([*draft.data.get("plugins", ()), *_reporter_classes(draft)])
     draft, task = completed(draft, registry, with_defaults)
     document = validate(Document, draft.data, draft, ())
@@ -36,9 +39,14 @@ def resolve(draft: Draft, with_defaults: bool = True) -> Config:
             )
 
     evaluation = validate(EvaluationOptions, document.evaluation, draft, ("evaluation",))
-    head = choose_head(task, optimizer, draft, registry)
+    if with_defaults and start and start.policy.spec and not names_head:
+        head = head_to_go_on(start.policy.spec, task, optimizer, draft, registry)
+    else:
+        head = choose_head(task, optimizer, draft, registry)
     final = Phase(None, {}, task, optimizer, head, evaluation.episodes)
     parameters = check_pairing(final, controller)
+    if start:
+        check_start(start, final, controller, draft)
     budget = validate(Budget, document.budget, draft, ("budget",))
     if not budget.limits().keys() - {"solved"}:
         budget = usual_budget(final, parameters, budget.solved or "solved" not in document.budget)
@@ -57,6 +65,7 @@ def resolve(draft: Draft, with_defaults: bool = True) -> Config:
         tuple(document.plugins),
         registry,
         chosen,
+        start,
     )
 
 

@@ -1,5 +1,6 @@
 """Turns the tables of a config's schedule into phases."""
 
+import math
 from typing import Any
 
 from evoyard.config.draft import Draft, flatten, nest
@@ -24,11 +25,7 @@ def scheduled_phases(
     ]
     adjustable.append("evaluation.episodes")
     for table in map(nest, tables):
-        until, after = table.pop("until", None), phases[-1].until if phases else 0
-        if type(until) not in (int, float) or until % 1 or not until > after:
-            raise draft.refusal(
-                ("schedule", "until"), f"each phase needs one, a whole number above {after}."
-            )
+        until, score = _ends(table, max((p.until or 0 for p in phases), default=0), draft)
         for key, _ in flatten(table):
             if key not in adjustable:
                 problem = "only numbers that size nothing can be scheduled."
@@ -44,5 +41,18 @@ def scheduled_phases(
         if not task.has_spaces_of(final.task):
             raise draft.refusal(("schedule", "task"), "it changes what the agents see or can do.")
         head = choose_head(task, optimizer, draft, registry)
-        phases.append(Phase(int(until), table, task, optimizer, head, episodes))
+        phases.append(Phase(until, table, task, optimizer, head, episodes, score))
     return phases
+
+
+def _ends(table: dict[str, Any], after: int, draft: Draft) -> tuple[int | None, float | None]:
+    """Take from a phase's table the iteration and the score at which it ends."""
+    until, score = table.pop("until", None), table.pop("until_score", None)
+    if score is not None and not (type(score) in (int, float) and math.isfinite(score)):
+        raise draft.refusal(("schedule", "until_score"), f"expected a number, not {score!r}.")
+    if until is None and score is not None:
+        return None, score
+    if type(until) not in (int, float) or until % 1 or not until > after:
+        problem = f"each phase needs one, a whole number above {after}, or else an `until_score`."
+        raise draft.refusal(("schedule", "until"), problem)
+    return int(until), score

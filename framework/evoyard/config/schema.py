@@ -10,11 +10,14 @@ from evoyard.contracts.controller import Controller, Head
 from evoyard.contracts.optimizer import Learner, Optimizer
 from evoyard.contracts.reporter import Reporter
 from evoyard.contracts.task import BaseTask
+from evoyard.policy import Policy
+from evoyard.records.progress import Progress
 from evoyard.registry import Registry
 from evoyard.versions import FORMAT
 
 COMPONENTS = ("task", "controller", "optimizer")
 MOST_EPISODES = 10_000_000
+CONFIG = "config.toml"
 
 
 AUTO: Final = "auto"
@@ -60,6 +63,7 @@ class Document(Options):
 
     format: int = Field(FORMAT, ge=1)
     seed: int = Field(0, ge=0)
+    start_from: Any = None
     plugins: list[Any] = []
     reporters: list[Any] = []
     task: dict[str, Any] = {}
@@ -81,6 +85,16 @@ class Phase:
     optimizer: Optimizer
     head: Head | None
     episodes: int | Literal["auto"]
+    until_score: float | None = None
+    """A validation score, on its own task, at which it ends before `until`."""
+
+
+@dataclass(frozen=True)
+class Start:
+    """The policy that a run goes on from, and the file's content that its folder gets."""
+
+    policy: Policy
+    content: bytes
 
 
 @dataclass(frozen=True)
@@ -97,6 +111,7 @@ class Config:
     registry: Registry
     chosen: dict[str, Any]
     """The settings that were fitted to the task, by their dotted keys."""
+    start: Start | None = None
 
     @property
     def task(self) -> BaseTask:
@@ -129,9 +144,22 @@ class Config:
         """The task, the controller, the head and the optimizer."""
         return [part for part in (self.task, self.controller, self.head, self.optimizer) if part]
 
-    def phase(self, iteration: int) -> Phase:
-        """Return the phase of an iteration."""
-        return next(p for p in self.phases if p.until is None or iteration <= p.until)
+    def phase(self, iteration: int, passed: int = 0) -> Phase:
+        """Return the phase of an iteration, once so many phases have ended by a score."""
+        return next(p for p in self.phases[passed:] if p.until is None or iteration <= p.until)
+
+    def next_phase(self, progress: Progress) -> Phase:
+        """Return the phase of the iteration that comes next."""
+        return self.phase(progress.iteration + 1, progress.phases_passed)
+
+    def latest_phase(self, progress: Progress) -> Phase:
+        """Return the phase of the iteration that was done last."""
+        has_just_passed = 0 < progress.passed_at == progress.iteration
+        return self.phase(progress.iteration, progress.phases_passed - has_just_passed)
+
+    def number_of(self, phase: Phase) -> int:
+        """Return a phase's place in the schedule, from 1."""
+        return next(n for n, other in enumerate(self.phases, 1) if other is phase)
 
     def share_done(self, **used: float) -> float | None:
         """Return how much of the budget these amounts are, if it has a limit on any of them."""
@@ -152,7 +180,10 @@ class Config:
             "optimizer": self.optimizer.options(),
             "evaluation": self.evaluation.model_dump(),
             "budget": self.budget.limits(),
-            "schedule": [{"until": phase.until, **phase.changes} for phase in self.phases[:-1]],
+            "schedule": [
+                {"until": phase.until, "until_score": phase.until_score, **phase.changes}
+                for phase in self.phases[:-1]
+            ],
         }
         if self.controller and self.head:
             learners = cast(Learner, self.optimizer).head if self.learns else {}

@@ -48,7 +48,16 @@ class Agent:
     role: Role = "agent"
 
 
-Shape = Line | Circle | Block | Agent
+@dataclass(frozen=True)
+class Label:
+    """A line of text, which starts at a point."""
+
+    start: Point
+    text: str
+    role: Role = "scenery"
+
+
+Shape = Line | Circle | Block | Agent | Label
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The two kinds of optimizer: searches over whole genomes, and learners that update each step."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import SimpleNamespace
@@ -15,13 +15,14 @@ from evoyard.contracts.component import option
 from evoyard.contracts.controller import Head
 from evoyard.contracts.method import Method
 from evoyard.contracts.storage import Arrays
-from evoyard.contracts.task import EpisodicTask
+from evoyard.contracts.task import EpisodicTask, Objective
 
 MOST_CANDIDATES = 100_000
 MOST_GENES = 200_000_000
 """The most that a population may hold in all."""
 BLOCK_GENES = 2**18
 FARTHEST_SCATTER = 1000  # Times the starting box.
+NEAR = 0.1  # Around a guess, first steps are this share of their usual size.
 
 
 def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
@@ -49,6 +50,10 @@ class SearchSpace:
     high: Array
     start_low: Array
     start_high: Array
+    guess: Array | None = None
+    """A genome to start around. Only the space that `start` sees has one."""
+    grain: Callable[[Array], Array] | None = None
+    """If some genes are rounded: gives the step between their values at a genome, or else 0."""
 
     @property
     def dimensions(self) -> int:
@@ -57,8 +62,8 @@ class SearchSpace:
 
     @property
     def centre(self) -> Array:
-        """The middle of the starting box."""
-        return (self.start_low + self.start_high) / 2
+        """The guess, or else the middle of the starting box."""
+        return (self.start_low + self.start_high) / 2 if self.guess is None else self.guess
 
     @property
     def spread(self) -> Array:
@@ -70,14 +75,25 @@ class SearchSpace:
         """Whether every gene has both of its bounds."""
         return bool(np.isfinite(self.high - self.low).all())
 
+    @property
+    def first_reach(self) -> float:
+        """What to multiply a first step by, since it should be short around a guess."""
+        return 1.0 if self.guess is None else NEAR
+
     def first_point(self, rng: np.random.Generator) -> Array:
-        """Return the centre, or a random point if there are bounds: test functions' optima are
-        often at their centre."""
-        return self.sample(rng, 1)[0] if self.is_finite else self.centre
+        """Return the guess, or the centre, or a random point if there are bounds: test functions'
+        optima are often at their centre."""
+        return self.sample(rng, 1)[0] if self.is_finite and self.guess is None else self.centre
 
     def sample(self, rng: np.random.Generator, count: int) -> Array:
-        """Draw genomes uniformly from the starting box."""
-        return rng.uniform(self.start_low, self.start_high, (count, self.dimensions))
+        """Draw genomes uniformly from the starting box. With a guess, the first is that, and the
+        others lie ever farther from it."""
+        if self.guess is None:
+            return rng.uniform(self.start_low, self.start_high, (count, self.dimensions))
+        genomes = rng.uniform(-self.spread, self.spread, (count, self.dimensions))
+        genomes *= np.append(0, np.geomspace(NEAR**2, 1, count - 1))[:, np.newaxis]
+        genomes += self.guess
+        return np.clip(genomes, self.low, self.high, out=genomes)
 
     def blocks(self, count: int) -> Iterator[slice]:
         """Cut so many genomes into blocks of whole pairs, so that working arrays stay small."""
@@ -128,6 +144,11 @@ class Search(Optimizer):
     def space(self) -> SearchSpace:
         """Where to search. The host sets it."""
         raise self.missing("space")
+
+    @classmethod
+    def suits_function(cls, task: Objective) -> dict[str, Any] | None:
+        """Return its options, if it serves a function better than the usual search."""
+        return None
 
     @property
     def rescores(self) -> bool:

@@ -9,6 +9,7 @@ import numpy as np
 
 from evoyard.arrays import Array
 from evoyard.contracts.component import Component
+from evoyard.ranks import interquartile_mean
 
 if TYPE_CHECKING:
     from evoyard import Study
@@ -33,6 +34,11 @@ class Claim:
     """Called with the samples and `axis=-1`."""
     at_least: float = -math.inf
     at_most: float = math.inf
+
+    @staticmethod
+    def typical(scores: Array, axis: int) -> Array:
+        """The interquartile mean, which a few failed runs do not move."""
+        return interquartile_mean(scores, axis)
 
     @staticmethod
     def difference(first: Array, second: Array, axis: int) -> Array:

@@ -9,7 +9,7 @@ from evoyard.history import Record
 if TYPE_CHECKING:
     from pathlib import Path
 
-    from evoyard import Config, Policy, Result
+    from evoyard import Config, Generation, Phase, Policy, Result
 
 
 class RunInfo(Protocol):
@@ -30,6 +30,14 @@ class RunInfo(Protocol):
     @property
     def validation_score(self) -> float | None:
         """That of the best policy so far."""
+
+    @property
+    def phase(self) -> "Phase":
+        """What the schedule had in force for the latest iteration."""
+
+    @property
+    def generation(self) -> "Generation | None":
+        """A search's latest candidates, with their scores and the task's metrics."""
 
     def best_policy(self) -> "Policy | None":
         """Return the best policy so far."""

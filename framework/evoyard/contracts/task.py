@@ -1,15 +1,17 @@
 """The three kinds of task: compiled, Python and objective."""
 
-from collections.abc import Callable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from evoyard import generators, heartbeat
 from evoyard.arrays import Array
+from evoyard.constraints import excess
 from evoyard.contracts.component import Component, option
 from evoyard.contracts.drawing import Drawing
+from evoyard.coordinates import Coordinates
 from evoyard.errors import PluginError, blaming
 from evoyard.history import USUAL
 from evoyard.kit.randomness import Random
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from evoyard import Policy
 
 PURPOSES = ("training", "validation", "test")
+RENDER_MODES = ("rgb_array", "ansi")
 MOST_AGENTS = 31  # One bit for each in a word, beside the bit for the episode's end.
 
 
@@ -157,6 +160,10 @@ class EpisodicTask(BaseTask):
         """Describe a picture of a `Task`'s state. This is ordinary Python, and is not compiled."""
         return None
 
+    def rendering(self) -> Self | None:
+        """Return a copy whose environments `render` pictures of their own, if they can."""
+        return None
+
     def fit_seeds(self, seeds: Array, purpose: str) -> Array:
         """Return the 64-bit seeds of some episodes, in the size that it takes."""
         return seeds
@@ -232,6 +239,9 @@ class PythonTask(EpisodicTask, Guarded):
     seed_bits: Literal[32, 64] = option(32, "The size of the seeds that `reset` gets.")
     earlier_defaults = {"seed_bits": 64}
 
+    render_mode = None
+    """How its environments are to render, for a replay. The host sets it."""
+
     def make(self) -> Any:
         """Return a new environment."""
         raise self.missing("make")
@@ -246,7 +256,18 @@ class PythonTask(EpisodicTask, Guarded):
             generators.seed(0)
             environment = self.make()
         refuse_running_statistics(environment)
+        if self.render_mode:
+            getattr(environment, "unwrapped", environment).render_mode = self.render_mode
         return environment
+
+    def rendering(self) -> Self | None:
+        """Go by the environment's `metadata["render_modes"]`, as Gymnasium does."""
+        environment = self.new_environment()
+        offered = getattr(environment, "metadata", {}).get("render_modes", ())
+        if hasattr(environment, "close"):
+            environment.close()
+        mode = next((mode for mode in RENDER_MODES if mode in offered), None)
+        return self.given(render_mode=mode) if mode else None
 
 
 class Objective(Guarded):
@@ -258,6 +279,33 @@ class Objective(Guarded):
     def domain(self) -> Box:
         """The Box to search in."""
         raise self.missing("domain")
+
+    @cached_property
+    def coordinates(self) -> Coordinates:
+        """Which dimensions of the domain are integers, and which are searched on a log scale."""
+        return Coordinates(self.domain)
+
+    @property
+    def first_point(self) -> Array | None:
+        """A point to evaluate first, and to search around."""
+        return None
+
+    @property
+    def constraint_functions(self) -> Sequence[Callable[[Array], Any]]:
+        """Functions that must be 0 or less. `values` is not asked for a point that breaks one."""
+        return ()
+
+    @property
+    def has_constraints(self) -> bool:
+        """Whether there are any of those."""
+        return bool(self.constraint_functions)
+
+    def violations(self, points: Array) -> Array:
+        """Return by how much each row breaks the constraints in all. NaN counts as infinity."""
+        total = np.zeros(len(points))
+        for constraint in self.constraint_functions:
+            total += self.call(partial(excess, constraint), points.copy(), self.is_vectorized)
+        return np.where(np.isnan(total), np.inf, total)
 
     def _interface(self) -> str:
         """Describe the domain."""

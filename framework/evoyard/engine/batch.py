@@ -47,8 +47,12 @@ class EnvironmentBatch(ABC):
         memory_rows: int = 0,
         plain: bool = False,
         early: Scaling | None = None,
+        credits: bool = False,
     ) -> None:
-        """A `plain` batch is not compiled. An `early` scaling applies to 64-bit observations."""
+        """A `plain` batch is not compiled. An `early` scaling applies to 64-bit observations.
+
+        `rewards` says who got what if there is one lane, or with `credits`.
+        """
         state_rows = self.state_rows(task)
         self.usable_lanes = lanes
         self.task, self.lanes, self.agents = task, lanes, task.agent_count
@@ -81,6 +85,10 @@ class EnvironmentBatch(ABC):
         """Return what an agent sees on the first lanes, one in each row, with all its digits."""
         self.observe(lanes, agent)
         return self.observation[:, :lanes].T.copy()
+
+    def environment(self) -> Any:
+        """Return the Python environment on the first lane, if there is one."""
+        return None
 
     def read_state(self, lane: int = 0) -> Any:
         """Return a copy of a lane's state, as the task's own NamedTuple, if it has one."""

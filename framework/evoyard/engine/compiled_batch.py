@@ -24,6 +24,7 @@ class TaskBuffers(NamedTuple):
     task: Task
     layout: Part
     wide: bool
+    credits: bool
     read_action: Callable[[Array], Any]
     limit: int
     state: Array
@@ -48,6 +49,7 @@ class CompiledBatch(EnvironmentBatch):
         plain: bool = False,
         early: Scaling | None = None,
         shaken: float | None = None,
+        credits: bool = False,
     ) -> None:
         self.layout = dry_run(task)
         super().__init__(task, lanes, memory_rows)
@@ -55,6 +57,7 @@ class CompiledBatch(EnvironmentBatch):
             task,
             self.layout,
             lanes > 1,
+            credits or lanes == 1,
             _whole if isinstance(task.actions, Box) else _first,
             task.step_limit,
             *(self.state, self.counters, self.observation, self.action, self.rewards, self.metrics),
@@ -191,7 +194,7 @@ def _credit(lane: int, buffers: TaskBuffers, agent: int, reward: float) -> None:
     totals[RETURN] = before + due
     rest = due - (totals[RETURN] - before)
     totals[RETURN_REST] = rest if rest == rest else 0.0  # An infinite return has no rest.
-    if not buffers.wide:  # Only learners and replays ask who got what.
+    if buffers.credits:  # Only learners and recordings ask who got what.
         at(buffers.rewards, lane)[agent] += reward
 
 

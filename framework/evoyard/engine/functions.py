@@ -23,9 +23,20 @@ class FunctionEngine(Engine):
         return points, max(1, points // max(1, count))
 
     def play(self, tile: Tile) -> dict[str, Array]:
-        """Return the values."""
+        """Return the values. A point that breaks a constraint has NaN, and a violation."""
         task, times = self.task.purposed[tile.episodes.purpose], len(tile.episodes.seeds)
         points = np.concatenate([tile.genomes] * times)
+        if task.has_constraints:
+            with self._guarded():
+                violations, values = task.violations(points), np.full(len(points), np.nan)
+            if (is_feasible := violations == 0).any():
+                values[is_feasible] = self._values(task, points[is_feasible])
+            metrics = {"value": values, "violation": violations}
+        else:
+            metrics = {"value": self._values(task, points)}
+        return {name: column.reshape(times, -1).T for name, column in metrics.items()}
+
+    def _values(self, task: Objective, points: Array) -> Array:
         with self._guarded():
             values = np.asarray(task.values(points), float)
         if values.size != len(points):
@@ -33,4 +44,4 @@ class FunctionEngine(Engine):
                 f"{task.label} gave values of shape {values.shape} for {len(points)} points. "
                 "It must give one number for each."
             )
-        return {"value": values.reshape(times, -1).T}
+        return values.ravel()

@@ -45,6 +45,7 @@ class PythonBatch(EnvironmentBatch):
         memory_rows: int = 0,
         plain: bool = False,
         early: Scaling | None = None,
+        credits: bool = False,
     ) -> None:
         super().__init__(task, lanes, memory_rows)
         self.usable_lanes = min(lanes, task.environments)
@@ -117,6 +118,10 @@ class PythonBatch(EnvironmentBatch):
             for n, i in enumerate(self._taken[:lanes])
         ]
         return np.array([self.task.observations.flatten(slot.observation) for slot in slots], float)
+
+    def environment(self) -> Any:
+        """Return that of the first lane, and reset it first if its episode is new."""
+        return (self._slots[i] if (i := self._taken[0]) >= 0 else self._take_slot(0)).environment
 
     def returns(self, counters: Array) -> Array:
         """Join the halves of each 64-bit float."""

@@ -1,6 +1,6 @@
 """One episode, stepped from Python: for replays, checks and other libraries."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -100,9 +100,18 @@ class Frame:
 
 
 def play_episode(
-    task: EpisodicTask, spec: PolicySpec, parameters: Parameters, seed: int, plain: bool = False
+    task: EpisodicTask,
+    spec: PolicySpec,
+    parameters: Parameters,
+    seed: int,
+    plain: bool = False,
+    look: Callable[[int, bool, Any], None] | None = None,
 ) -> Iterator[Frame]:
-    """Play a policy through one episode, a round at a time."""
+    """Play a policy through one episode, a round at a time.
+
+    Before each round and at the end, `look` gets its number, whether it is the end, and a Python
+    task's environment.
+    """
     stepper = Stepper(task, spec.carried_rows, plain, spec.scaling.early)
     batch, shown = stepper.batch, spec.controller.shown
     policies = PolicyBatch(spec, batch, rows=len(parameters.weights), plain=plain)
@@ -113,6 +122,8 @@ def play_episode(
         while True:
             total = float(batch.returns(batch.counters)[0])
             frame = Frame(int(batch.counters[ROUNDS, 0]), stepper.state, [], total)
+            if look:
+                look(frame.number, stepper.ended, batch.environment())
             if stepper.ended:
                 yield frame
                 return

@@ -88,7 +88,8 @@ class ArgumentFrame:
             known = len(self.reached.names)
             self._words = [0] * machine.FIRST_ARGUMENT
             self._constants: list[Any] = []
-            self._tables: list[Array] = []
+            self.arrays: list[Array] = []
+            """Those whose addresses are among the words. This keeps any copies in memory."""
             self.slots = tuple(self._describe(argument) for argument in arguments)
             self.reached.add((repr(self.slots), *self._constants))
         self.words = np.array(self._words, np.int64)
@@ -128,10 +129,10 @@ class ArgumentFrame:
         value = self._read[key]
         if type(value) is np.ndarray and value.ndim and value.dtype.kind in "biuf":
             try:
-                self._tables.append(narrowed(value))
+                table = narrowed(value)
             except OverflowError as error:
                 return UnreadableSlot(str(error))
-            return self._array(self._tables[-1], value.dtype, None)
+            return self._array(table, value.dtype, None)
         if isinstance(value, UnreadableSlot):
             return value
         is_real = type(value) is float or isinstance(value, np.floating)
@@ -155,6 +156,7 @@ class ArgumentFrame:
     def _array(self, array: Array, dtype: np.dtype[Any], group: int | None) -> ArraySlot:
         geometry = (*array.shape, *(stride // 4 for stride in array.strides))
         passed = geometry[:-1] if self._flexible and group is not None else ()
+        self.arrays.append(array)
         self._words += [array.ctypes.data, *passed]
         known = (*[None] * len(passed), *geometry[len(passed) :])
         return ArraySlot(dtype, array.ndim, known, -1 if group is None else group, group is None)

@@ -5,7 +5,15 @@ original, `loading` runs it, and `references` lets options and other processes r
 """
 
 from evoyard.local_code.loading import is_local, load_file
-from evoyard.local_code.references import IN_MEMORY, CodeReference
+from evoyard.local_code.references import IN_MEMORY, CodeReference, free_name, references_of
 from evoyard.local_code.scanning import with_helpers
 
-__all__ = ["IN_MEMORY", "CodeReference", "is_local", "load_file", "with_helpers"]
+__all__ = [
+    "IN_MEMORY",
+    "CodeReference",
+    "free_name",
+    "is_local",
+    "load_file",
+    "references_of",
+    "with_helpers",
+]

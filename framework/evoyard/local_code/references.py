@@ -2,10 +2,11 @@
 
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache, reduce
 from importlib import import_module
+from itertools import count
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -13,7 +14,7 @@ from typing import Any
 from pydantic import ValidationInfo
 from pydantic_core import core_schema
 
-from evoyard.contracts.component import folder_of
+from evoyard.contracts.component import Component, folder_of
 from evoyard.errors import explain
 from evoyard.local_code.loading import Folder, load_file, module_of
 from evoyard.local_code.scanning import companions, with_helpers
@@ -53,7 +54,7 @@ class CodeReference:
         if isinstance(value, cls):
             return value
         if callable(value):
-            return cls(IN_MEMORY, getattr(value, "__name__", type(value).__name__), value)
+            return cls(IN_MEMORY, free_name(value, {}), value)
         home, _, name = str(value).rpartition(":")
         if not home:
             raise ValueError("a function of your own is written as module:name")
@@ -70,6 +71,31 @@ class CodeReference:
         if not callable(target):
             raise ValueError(f"{name} cannot be called")
         return cls(file if file.is_file() else home, name, target, vars(module).get("__folder__"))
+
+    @classmethod
+    def read_all(cls, values: Iterable[Any], info: ValidationInfo) -> tuple["CodeReference", ...]:
+        """Load a list of them. Those from Python get names that no earlier option's has."""
+        found = [value for value in info.data.values() if isinstance(value, cls)]
+        earlier = len(found)
+        for value in values:
+            if callable(value) and not isinstance(value, cls):
+                taken = {other.name: other.target for other in found if other.home == IN_MEMORY}
+                value = cls(IN_MEMORY, free_name(value, taken), value)
+            found.append(cls.read(value, info))
+        return tuple(found[earlier:])
+
+
+def free_name(function: Callable[..., Any], taken: Mapping[str, Any]) -> str:
+    """Name a callable. Where others have its name, as lambdas do, it gets the next number."""
+    own = getattr(function, "__name__", type(function).__name__)
+    names = (f"{own}#{n}" if n > 1 else own for n in count(1))
+    return next(name for name in names if taken.get(name, function) == function)
+
+
+def references_of(component: Component) -> list[CodeReference]:
+    """List the code that a component's options name."""
+    lists = (v if isinstance(v, list | tuple) else [v] for v in component.options().values())
+    return [item for items in lists for item in items if isinstance(item, CodeReference)]
 
 
 class Parcel:

@@ -1,16 +1,23 @@
 """A trained policy, to use in a program of your own."""
 
+import os
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from evoyard.arrays import Array
 from evoyard.errors import InputError
+from evoyard.files import write_atomically
 from evoyard.jit import Kernel
 from evoyard.policy.batch import PolicyBatch, PolicyBuffers
+from evoyard.policy.saving import POLICY, policy_bytes
+from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import Parameters, PolicySpec
 from evoyard.seeds import Purpose, Seeds, as_words
+from evoyard.spaces import Space
+from evoyard.units import Units
 
 
 class Genome(np.ndarray[Any, Any]):
@@ -29,6 +36,42 @@ class Genome(np.ndarray[Any, Any]):
 
     def __repr__(self) -> str:
         return repr(np.asarray(self))
+
+
+class Interface(NamedTuple):
+    """Translates between a user's observations and actions, and a policy's own numbers."""
+
+    observations: Space
+    actions: Space
+    width: int
+    agents: int
+    units: Units | None
+    early: Scaling | None
+
+    @classmethod
+    def of(cls, spec: PolicySpec) -> "Interface":
+        """Return that of a policy."""
+        width, early = spec.observations.inputs().size, spec.scaling.early
+        return cls(spec.observations, spec.actions, width, spec.agents, spec.units, early)
+
+    def values(self, observation: Any, agent: int) -> Array:
+        """Return an observation as a vector, if it fits."""
+        values = self.observations.flatten(observation)
+        if len(values) != self.width:
+            raise InputError(f"This policy observes {self.width} numbers, not {len(values)}.")
+        if not 0 <= agent < self.agents:
+            raise InputError(f"This policy has agents 0 to {self.agents - 1}, not {agent}.")
+        return values
+
+    def prepared(self, values: Array) -> Array:
+        """Return that vector in the task's own units, with any scaling that needs 64 bits."""
+        own = self.units.inward(values) if self.units else values
+        return self.early(own) if self.early else own
+
+    def action(self, choice: Array, values: Array) -> Any:
+        """Return the action that a head's choice stands for."""
+        action = self.actions.decode(choice)
+        return self.units.outward(action, values) if self.units else action
 
 
 class Policy:
@@ -57,40 +100,50 @@ class Policy:
         """Digest the bytes of the parameters."""
         return self.values.sha256()
 
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write a file that `evoyard.load` reads, and return its path. A folder gets policy.npz."""
+        if self._obstacle:
+            raise InputError(self._obstacle)
+        file = Path(path) / POLICY if Path(path).is_dir() else Path(path)
+        if file.name == POLICY and file.exists() and file.with_name("config.toml").exists():
+            raise InputError(f"{file} belongs to a run, and is never replaced. Name another file.")
+        file.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(file, policy_bytes(self.spec, self.values), durable=True)
+        return file
+
     def reset(self, seed: int | None = None) -> None:
         """Start an episode: clear the memory. A seed restarts a head's random choices."""
         buffers = self._running[0]
         buffers.memory[...] = 0
         if seed is not None:
-            _seed(buffers, seed)
+            buffers.rng_words[...] = first_words(seed)
 
     def act(self, observation: Any, agent: int = 0) -> Any:
         """Return an agent's action, in the form that the task's action space has."""
-        _, inputs, decide, action, spec = self._running
-        values = spec.observations.flatten(observation)
-        if len(values) != len(inputs):
-            raise InputError(f"This policy observes {len(inputs)} numbers, not {len(values)}.")
-        if not 0 <= agent < spec.agents:
-            raise InputError(f"This policy has agents 0 to {spec.agents - 1}, not {agent}.")
-        units, early = spec.units, spec.scaling.early
-        own = units.inward(values) if units else values
-        inputs[...] = early(own) if early else own
+        _, inputs, decide, choice, interface = self._running
+        values = interface.values(observation, agent)
+        inputs[...] = interface.prepared(values)
         decide(0, agent)
-        choice = spec.actions.decode(action)
-        return units.outward(choice, values) if units else choice
+        return interface.action(choice, values)
 
     @cached_property
-    def _running(self) -> tuple[PolicyBuffers, Array, Kernel, Array, PolicySpec]:
+    def _running(self) -> tuple[PolicyBuffers, Array, Kernel, Array, Interface]:
+        buffers = PolicyBuffers(spec := self.acting_spec())
+        policies = PolicyBatch(spec, buffers, rows=len(self.values.weights))
+        policies.take(self.values)
+        buffers.rng_words[...] = first_words(0)
+        inputs, choice = buffers.observation[:, 0], buffers.action[:, 0]
+        return buffers, inputs, policies.decide, choice, Interface.of(spec)
+
+    def acting_spec(self) -> PolicySpec:
+        """Return its specification, or raise the error that says why it cannot act."""
         if self.spec is None:
             raise InputError("A function's solution does not act. Read it from `parameters`.")
         if self._obstacle:
             raise InputError(self._obstacle)
-        buffers = PolicyBuffers(self.spec)
-        policies = PolicyBatch(self.spec, buffers, rows=len(self.values.weights))
-        policies.take(self.values)
-        _seed(buffers, 0)
-        return buffers, buffers.observation[:, 0], policies.decide, buffers.action[:, 0], self.spec
+        return self.spec
 
 
-def _seed(buffers: PolicyBuffers, seed: int) -> None:
-    buffers.rng_words[...] = as_words(Seeds(seed).episodes(Purpose.DISPLAY, 1))
+def first_words(seed: int) -> Array:
+    """Return the state from which a head's random choices start."""
+    return as_words(Seeds(seed).episodes(Purpose.DISPLAY, 1))

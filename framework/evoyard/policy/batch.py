@@ -124,7 +124,7 @@ class PolicyBatch:
             buffers.observation,
             columns(len(spec.outputs), lanes),
         )
-        self._chooser = Chooser(
+        self.chooser = Chooser(
             spec.fitted_head(training), self.network.outputs, buffers.rng_words, buffers.action
         )
 
@@ -142,12 +142,12 @@ class PolicyBatch:
     @cached_property
     def choose(self) -> Kernel:
         """`choose(lanes, 0)` turns outputs into actions."""
-        return self._bind(_choose_on_lanes, self._chooser)
+        return self._bind(_choose_on_lanes, self.chooser)
 
     @cached_property
     def decide(self) -> Kernel:
         """`decide(0, agent)` does both, on the first lane alone."""
-        return self._bind(_decide, self.network, self._chooser)
+        return self._bind(decide, self.network, self.chooser)
 
     @cached_property
     def grow(self) -> Kernel:
@@ -183,7 +183,8 @@ def _choose_on_lanes(chooser: Chooser, lanes: int, _: int) -> int:
     return each_lane(_choose, lanes, chooser)
 
 
-def _decide(network: Network, chooser: Chooser, lane: int, agent: int) -> int:
+def decide(network: Network, chooser: Chooser, lane: int, agent: int) -> int:
+    """Turn one lane's observation into its action."""
     _forward(lane, network, agent)
     _choose(lane, chooser)
     return 0

@@ -44,6 +44,11 @@ class Stores:
         self.placed.append((name, storage, region))
         return region
 
+    @property
+    def passing(self) -> list[str]:
+        """The names of the arrays that belong to one episode."""
+        return list({name: None for name, s, _ in self.placed if isinstance(s, Memory | Scratch)})
+
     def kept(self, copies: int) -> Array:
         """Return the first values of the Kept store."""
         values = [

@@ -64,3 +64,11 @@ class Evaluation:
     """A row for each match. It has a column for each episode if that `detail` was asked for."""
     opening_returns: Array = field(default_factory=lambda: np.zeros(0))
     """Each match's mean return in the episodes' opening, if they had one."""
+
+
+class Generation(NamedTuple):
+    """A search's candidates, one in each row, with their training scores and their mean metrics."""
+
+    genomes: Array
+    scores: Array
+    metrics: dict[str, Array]

@@ -40,6 +40,10 @@ class Progress:
     validation_steps: int = 0
     wanted_episodes: float = 0.0
     """What automatic episodes have arrived at, or 0 before they are first used."""
+    phases_passed: int = 0
+    """How many of the schedule's phases are over because a later or the same one met its score."""
+    passed_at: int = 0
+    """The iteration after which the last of those ended."""
     common_rounds: int = 0
     """The length of the last generation's whole episodes, if they all had the same."""
     short_generations: int = 0

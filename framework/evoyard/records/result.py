@@ -5,7 +5,13 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from evoyard.cards import html_table, svg_chart
 from evoyard.policy import Policy
+from evoyard.wording import amount, duration, figure
+
+CURVES = {"validation_score": "Validation", "mean_score": "Training, mean"}
 
 
 @dataclass(frozen=True)
@@ -21,6 +27,16 @@ class Test:
         """Return the figures as JSON holds them."""
         held = [(f, getattr(self, f.name)) for f in fields(self) if f.repr]
         return as_json({f.name: value for f, value in held if value is not f.default})
+
+    def _rows(self) -> list[tuple[str, str]]:
+        low, high = map(figure, self.test_interval)
+        spread = f" (95% interval {low} to {high}, from {self.test_episodes:,})"
+        metrics = ", ".join(f"{name} {figure(value)}" for name, value in self.metrics.items())
+        score = figure(self.test_score) + spread * (self.test_episodes > 1)
+        return [("Test score", score), ("Metrics", metrics)]
+
+    def _repr_html_(self) -> str:
+        return html_table("Test", (), self._rows())
 
 
 @dataclass(frozen=True)
@@ -56,6 +72,30 @@ class Result(Test):
     """Anything more that the task has to show, such as the next value of a series."""
     cautions: list[str] | None = None
     """Reasons to doubt that the policy is any good, or as good as it could be."""
+    config: Any = field(default=None, repr=False, compare=False)
+    """The complete config. It does not survive pickling, since it may hold any code."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"config": None}
+
+    def _repr_html_(self) -> str:
+        names = " + ".join(filter(None, (self.task, self.controller, self.optimizer)))
+        spent = f"{self.iterations:,} iterations, {amount(self.steps)} steps"
+        rows = [
+            *self._rows(),
+            *[("Solved", "yes" if self.solved else "no")] * (self.solved is not None),
+            *((name, str(value)) for name, value in (self.figures or {}).items()),
+            ("Training", f"{spent}, {duration(self.seconds)}; stopped by {self.stopped_by}"),
+            ("Parameters", f"{self.parameters:,}"),
+            *(("Caution", caution) for caution in self.cautions or ()),
+        ]
+        steps = np.array([row["steps"] for row in self.history])
+        curves = {
+            label: (steps, np.array([row[column] for row in self.history], float))
+            for column, label in CURVES.items()
+        }
+        chart = svg_chart(curves, "Training steps", "Score")
+        return html_table(f"{names}, seed {self.seed}", (), rows) + chart
 
 
 def as_json(facts: dict[str, Any]) -> dict[str, Any]:

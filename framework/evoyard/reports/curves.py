@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from evoyard.arrays import Array
-from evoyard.reports.figures import DASHES, PALETTE, WIDTH, new_axes, tidy
+from evoyard.cards import PALETTE
+from evoyard.reports.figures import DASHES, WIDTH, new_axes, tidy
 from evoyard.reports.labels import distinct, fitted
 from evoyard.studies.results import Variant
 
-POINTS = 150
 MOST_TOGETHER = 3  # More bands than these cannot be told apart.
 AXES = {
     "iteration": "Iteration",
@@ -36,7 +36,7 @@ def curves(variants: Sequence[Variant], column: str, by: str, label: str, sign: 
     """Draw each variant's median over its runs, and a band that holds the middle half of them."""
     lines = []
     for variant in variants:
-        grid, rows = _resampled(variant, column, by)
+        grid, rows = variant.resampled(column, by)
         low, median, high = np.quantile(sign * rows, [0.25, 0.5, 0.75], axis=0)
         lines.append(Curve(grid, median, np.array([low, high]) if len(rows) > 1 else None))
     return _draw(lines, variants, by, label, "default")
@@ -54,25 +54,6 @@ def shares_solved(variants: Sequence[Variant], target: float, by: str) -> Figure
     figure = _draw(lines, variants, by, "Share of runs", "steps-post")
     figure.axes[0].set_ylim(-0.03, 1.03)
     return figure
-
-
-def _resampled(variant: Variant, column: str, by: str) -> tuple[Array, Array]:
-    """Put each run's curve on one grid. A run that ended early keeps its last value."""
-    last = max(run.history[by][-1] for run in variant.runs)
-    first = min(run.history[by][0] for run in variant.runs)
-    grid = np.linspace(first, last, min(POINTS, max(len(run.history[by]) for run in variant.runs)))
-    rows: list[Any] = []
-    for run in variant.runs:
-        values, ends = run.curve(column), np.searchsorted(run.history[by], grid + 1e-9, "right")
-        if column == "validation_score":
-            values = np.append(values[:-1], run.result["validation_score"])
-            rows.append(np.where(ends > 0, values[ends - 1], np.nan))
-        else:  # Training scores are noisy, so those between two grid points are averaged.
-            starts = np.minimum(np.append(0, ends[:-1]), np.maximum(ends - 1, 0))
-            rows.append(
-                [values[a:b].mean() if b > a else np.nan for a, b in zip(starts, ends, strict=True)]
-            )
-    return grid, np.array(rows)
 
 
 def _draw(

@@ -9,16 +9,16 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
 from evoyard.arrays import Array
+from evoyard.cards import PALETTE
 from evoyard.contracts import drawing as shapes
 from evoyard.reports.labels import distinct, fitted
 from evoyard.studies.statistics import estimate_interval
 from evoyard.views.episode import Episode
 from evoyard.views.pictures import COLOURS
 
-# Okabe and Ito's colours. Dashes tell curves apart in greyscale too.
-PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000")
+# Dashes tell curves apart in greyscale too.
 DASHES = ("-", "--", "-.", ":")
-WIDTH, PATH_POINTS = 6.4, 400
+WIDTH, PATH_POINTS, STILLS = 6.4, 400, 4
 
 
 def new_axes(height: float, x: str, y: str = "") -> tuple[Figure, Axes]:
@@ -98,12 +98,31 @@ def paths(episodes: dict[str, Episode]) -> Figure:
     return figure
 
 
+def film_strips(episodes: dict[str, Episode]) -> Figure:
+    """Draw a row of each episode's own pictures, from its start to its end."""
+    names, first = distinct(list(episodes)), next(iter(episodes.values())).image(0)
+    height = WIDTH / STILLS * first.height / first.width + 0.5
+    figure = Figure((WIDTH, height * len(episodes)), layout="constrained")
+    rows = figure.subfigures(len(episodes), squeeze=False).ravel()
+    for row, name, episode in zip(rows, names, episodes.values(), strict=True):
+        row.suptitle(fitted(name, 90), fontsize=8)
+        numbers = list(episode.renderings)
+        picks = np.unique(np.linspace(0, len(numbers) - 1, STILLS).round().astype(int))
+        for place, pick in enumerate(picks, 1):
+            axes = row.add_subplot(1, STILLS, place, xticks=[], yticks=[])
+            axes.imshow(episode.image(numbers[pick]))
+            axes.set_xlabel(f"step {numbers[pick]}", fontsize=7)
+    return figure
+
+
 def _draw_shapes(axes: Axes, drawing: shapes.Drawing) -> None:
     patches = []
     for shape in drawing.shapes:
         colour = COLOURS[shape.role]
         if isinstance(shape, shapes.Line):
             axes.plot(*np.array(shape.points).reshape(-1, 2).T, color=colour, linewidth=1.2)
+        elif isinstance(shape, shapes.Label):
+            axes.text(*shape.start, fitted(shape.text, 80), color=colour, fontsize=6, va="center")
         elif isinstance(shape, shapes.Block):
             corner = shape.centre[0] - shape.width / 2, shape.centre[1] - shape.height / 2
             patches.append(

@@ -15,11 +15,11 @@ from matplotlib.figure import Figure
 
 from evoyard.contracts.paper import Paper
 from evoyard.errors import EvoyardError, InputError
+from evoyard.npz import read_json, reading
 from evoyard.reports import figures, readings
 from evoyard.reports.curves import AXES, curves, shares_solved
 from evoyard.storage import folders
 from evoyard.storage.bundle import to_toml
-from evoyard.storage.npz import read_json, reading
 from evoyard.studies.folder import CLAIMS
 from evoyard.studies.results import Study, Variant
 from evoyard.studies.tables import Table, tables, with_interval
@@ -33,6 +33,7 @@ SOLVED = "Each run counts from the validation at which it has that score for goo
 ADDED = f"A column of the history, from training. {BAND}"
 DOTS = "Dots are runs. Black marks are means, from 6 runs on with their 95% intervals."
 PATH = "The first test episode of the run with the median score, from the circle to the square."
+STILLS = "The first test episode of the run with the median score, as the environment renders it."
 ACROSS = "Each other reading changes one choice. A dot stands where that does not bear on a claim."
 Picture = tuple[str, str, Figure]  # A title, a caption and the figure.
 Play = Callable[[Path], Episode]
@@ -175,8 +176,11 @@ def _usual_figures(
         DOTS,
         figures.distributions(gaps, "Training score minus test score"),
     )
-    if episodes := play(shown[:MOST_PATHS]):
-        yield "Trajectories", PATH, figures.paths(episodes)
+    episodes = play(shown[:MOST_PATHS])
+    if drawn := {name: episode for name, episode in episodes.items() if not episode.renderings}:
+        yield "Trajectories", PATH, figures.paths(drawn)
+    if rendered := {name: episode for name, episode in episodes.items() if episode.renderings}:
+        yield "Episodes", STILLS, figures.film_strips(rendered)
 
 
 def _paper_figures(

@@ -3,45 +3,22 @@
 import hashlib
 import inspect
 import sys
-from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path, PurePath
 from typing import Any
 
-import numpy as np
 import tomli_w
 
-from evoyard.bounds import Bounds
 from evoyard.config.schema import Config
 from evoyard.contracts.component import Component
-from evoyard.errors import InputError
 from evoyard.jit.fingerprint import Fingerprint, toolchain
-from evoyard.local_code import IN_MEMORY, CodeReference, with_helpers
+from evoyard.local_code import IN_MEMORY, references_of, with_helpers
 from evoyard.local_code.copies import note_of_origin
 from evoyard.local_code.scanning import companions
 from evoyard.registry import BUILT_IN, FROM_PYTHON
+from evoyard.settings import plain
 
 METHOD = "taken by"
-
-
-def plain(value: Any, place: Callable[[Path, bool], str] = lambda path, _: str(path)) -> Any:
-    """Return settings as TOML and JSON hold them. `place(path, is_code)` gives a file's text."""
-    if isinstance(value, Bounds):
-        return plain(value.setting())
-    if isinstance(value, Mapping):
-        return {str(k): plain(v, place) for k, v in value.items() if v is not None}
-    if isinstance(value, list | tuple):
-        return [plain(item, place) for item in value]
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, Path):
-        return place(value, value.suffix == ".py")
-    if isinstance(value, CodeReference):
-        home = place(value.home, True) if isinstance(value.home, Path) else value.home
-        return f"{home}:{value.name}"
-    if not isinstance(value, str | int | float):
-        raise InputError(f"An option that is a {type(value).__name__} cannot be saved in a config.")
-    return value
 
 
 class Bundle:
@@ -68,6 +45,9 @@ class Bundle:
         offers = config.registry.offers("reporter")
         kept = zip(table["reporters"], config.reporters, strict=True)
         table["reporters"] = [entry for entry, r in kept if offers[r.name].source != FROM_PYTHON]
+        if start := config.start:
+            name = f"data/start-{hashlib.sha256(start.content).hexdigest()[:8]}.npz"
+            self.files[name], table["start_from"] = start.content, name
         result: dict[str, Any] = plain(table, self._place)
         return result
 
@@ -106,8 +86,8 @@ def code_digests(config: Config) -> dict[str, Any]:
         offer = config.registry.offers(part.kind)[part.name]
         if offer.source != BUILT_IN and (offer.installed or offer.source == FROM_PYTHON):
             digests[f"the code of {part.kind} '{part.name}'"] = _digest(type(part), offer.installed)
-        for reference in part.options().values():
-            if isinstance(reference, CodeReference) and isinstance(reference.home, str):
+        for reference in references_of(part):
+            if isinstance(reference.home, str):
                 digests[f"the code of {reference}"] = _digest(
                     reference.target, reference.home != IN_MEMORY
                 )

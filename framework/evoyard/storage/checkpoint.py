@@ -9,10 +9,10 @@ import numpy as np
 
 from evoyard.arrays import Array
 from evoyard.history import USUAL, Record, as_records, as_rows
+from evoyard.npz import read_npz, reading, write_npz
 from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import Parameters
 from evoyard.records.progress import Candidate, Progress
-from evoyard.storage.npz import read_npz, reading, write_npz
 
 COUNTERS = ("iteration", "evaluations", "steps", "seconds")
 LATER_FACTS = (
@@ -23,6 +23,8 @@ LATER_FACTS = (
     "wanted_episodes",
     "common_rounds",
     "short_generations",
+    "phases_passed",
+    "passed_at",
 )
 """Those that checkpoints of format 1 lack."""
 

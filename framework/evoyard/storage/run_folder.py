@@ -14,27 +14,22 @@ import numpy as np
 
 from evoyard.arrays import Array
 from evoyard.config.draft import Draft, flatten
-from evoyard.config.schema import AUTO, Config
+from evoyard.config.schema import AUTO, CONFIG, Config
+from evoyard.config.stored_policy import read_policy
 from evoyard.errors import InputError
 from evoyard.files import read_text, write_atomically
 from evoyard.history import USUAL, Record, as_dicts, as_records, as_rows
+from evoyard.npz import read_json, reading, write_json
 from evoyard.policy import Policy
+from evoyard.policy.saving import POLICY, policy_bytes
 from evoyard.records.progress import Progress
 from evoyard.records.result import Result
 from evoyard.registry import Registry, read_toml
 from evoyard.storage import folders
 from evoyard.storage.bundle import Bundle, code_digests, has_changed, to_toml
 from evoyard.storage.checkpoint import read_checkpoint, read_history, write_checkpoint
-from evoyard.storage.npz import read_json, reading, write_json
-from evoyard.storage.policy_file import read_policy, write_policy
 
-CONFIG, HISTORY, CHECKPOINT, POLICY, RESULT = (
-    "config.toml",
-    "history.csv",
-    "checkpoint.npz",
-    "policy.npz",
-    "result.json",
-)
+HISTORY, CHECKPOINT, RESULT = "history.csv", "checkpoint.npz", "result.json"
 FREE_TO_CHANGE = ("budget", "reporters", "format")
 
 
@@ -166,13 +161,16 @@ class RunFolder:
             write_checkpoint(self.path / CHECKPOINT, progress, history, notes)
             write_atomically(self.path / HISTORY, to_csv(*as_rows(history)))
             if policy:
-                write_policy(self.path / POLICY, policy)
+                self._write_policy(policy)
 
     def write_result(self, result: Result) -> None:
         """Save the chosen policy, and last of all the file that says that the run is finished."""
         with folders.writing(self.path):
-            write_policy(self.path / POLICY, result.policy)
+            self._write_policy(result.policy)
             write_json(self.path / RESULT, result.summary())
+
+    def _write_policy(self, policy: Policy) -> None:
+        write_atomically(self.path / POLICY, policy_bytes(policy.spec, policy.values), durable=True)
 
     def read_policy(self, registry: Registry, advice: str = "") -> Policy:
         """Return the best policy so far."""
@@ -203,15 +201,17 @@ class RunFolder:
                 if summary[k] is None
             }
 
-    def read_result(self, registry: Registry) -> Result:
+    def read_result(self, config: Config) -> Result:
         """Return a finished run."""
         summary, history, policy = (
             self.read_summary(),
             as_dicts(as_records(self.read_history())),
-            self.read_policy(registry),
+            self.read_policy(config.registry),
         )
         with reading(self.path / RESULT):
-            return Result(**summary, history=history, policy=policy, folder=self.path)
+            return Result(
+                **summary, history=history, policy=policy, folder=self.path, config=config
+            )
 
 
 def to_csv(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> bytes:

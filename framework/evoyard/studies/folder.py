@@ -5,16 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from evoyard.config.draft import Draft, Origin
-from evoyard.config.schema import Config
+from evoyard.config.schema import CONFIG, Config
 from evoyard.contracts.paper import Paper
 from evoyard.errors import InputError, blaming
 from evoyard.files import write_atomically
 from evoyard.history import as_records
+from evoyard.npz import read_json, reading, write_json
 from evoyard.registry import Registry
 from evoyard.storage import folders
 from evoyard.storage.bundle import Bundle, to_toml
-from evoyard.storage.npz import read_json, reading, write_json
-from evoyard.storage.run_folder import CONFIG, RESULT, RunFolder, provenance, refuse_changes
+from evoyard.storage.run_folder import RESULT, RunFolder, provenance, refuse_changes
 from evoyard.studies.plan import Job, StudyPlan, read_options, variant_names
 from evoyard.studies.results import Run, Study, Variant
 from evoyard.versions import FORMAT

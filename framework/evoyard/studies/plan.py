@@ -16,7 +16,7 @@ from evoyard.config.validation import validate
 from evoyard.contracts.component import Component, Options, option
 from evoyard.contracts.paper import Reading
 from evoyard.errors import InputError, suggest
-from evoyard.local_code import IN_MEMORY, CodeReference
+from evoyard.local_code import IN_MEMORY, references_of
 from evoyard.storage.bundle import Bundle
 from evoyard.storage.folders import slug
 from evoyard.versions import FORMAT
@@ -62,25 +62,21 @@ class StudyPlan:
     options: StudyOptions
 
     def jobs(self) -> Iterator[Job]:
-        """Yield the runs seed by seed, so that all variants advance together."""
-        for number in range(self.options.seeds):
-            for index, (name, variant) in enumerate(self.options.variants.items(), 1):
-                if number >= seeds_of(variant, self.options.seeds):
-                    continue
-                draft = Draft()
-                draft.merge(_without(variant, CYCLE, SEED_SHARE, "plugins"), Origin(name))
-                turn = (
-                    {
-                        key: values[number % len(values)]
-                        for key, values in flatten(variant.get(CYCLE, {}))
-                    }
-                    if variant.get(CYCLE)
-                    else {}
-                )
-                seed = variant["seed"] + number
-                draft.merge({**turn, "seed": seed}, Origin(name))
-                table = draft.data | {"plugins": variant["plugins"]}
-                yield Job(name, seed, f"runs/{index}-{slug(name)}/seed-{seed}", table)
+        """Yield the runs in such an order that all variants advance together."""
+        counts = [
+            seeds_of(variant, self.options.seeds) for variant in self.options.variants.values()
+        ]
+        turns = [(n / count, index, n) for index, count in enumerate(counts) for n in range(count)]
+        variants = list(self.options.variants.items())
+        for _, index, number in sorted(turns):
+            (name, variant), draft = variants[index], Draft()
+            draft.merge(_without(variant, CYCLE, SEED_SHARE, "plugins"), Origin(name))
+            turn = {
+                key: items[number % len(items)] for key, items in flatten(variant.get(CYCLE, {}))
+            }
+            draft.merge({**turn, "seed": (seed := variant["seed"] + number)}, Origin(name))
+            table = draft.data | {"plugins": variant["plugins"]}
+            yield Job(name, seed, f"runs/{index + 1}-{slug(name)}/seed-{seed}", table)
 
     def table(self) -> dict[str, Any]:
         """Return the study's config.toml."""
@@ -189,9 +185,7 @@ def _without(table: Mapping[str, Any], *keys: str) -> dict[str, Any]:
 
 def in_memory(config: Config) -> list[Any]:
     """List the classes and functions of a config that no file holds."""
-    references = [
-        value for value in config.task.options().values() if isinstance(value, CodeReference)
-    ]
+    references = references_of(config.task)
     return [
         *(plugin for plugin in config.plugins if not isinstance(plugin, Path)),
         *(reference.target for reference in references if reference.home == IN_MEMORY),

@@ -1,15 +1,19 @@
 """What the runs of a study gave."""
 
 from dataclasses import dataclass, field
+from html import escape
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from evoyard.arrays import Array
+from evoyard.cards import html_table, svg_chart
 from evoyard.history import USUAL
-from evoyard.storage.npz import reading
+from evoyard.npz import reading
 from evoyard.storage.run_folder import RESULT, RunFolder
+
+POINTS, MOST_SHOWN = 150, 12
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,27 @@ class Variant:
         """Return one figure of result.json from each run."""
         return np.array([run.result[key] for run in self.runs], float)
 
+    def resampled(self, column: str, by: str) -> tuple[Array, Array]:
+        """Put each run's curve on one grid. A run that ended early keeps its last value."""
+        last = max(run.history[by][-1] for run in self.runs)
+        first = min(run.history[by][0] for run in self.runs)
+        grid = np.linspace(first, last, min(POINTS, max(len(run.history[by]) for run in self.runs)))
+        rows: list[Any] = []
+        for run in self.runs:
+            values, ends = run.curve(column), np.searchsorted(run.history[by], grid + 1e-9, "right")
+            if column == "validation_score":
+                values = np.append(values[:-1], run.result["validation_score"])
+                rows.append(np.where(ends > 0, values[ends - 1], np.nan))
+            else:  # Training scores are noisy, so those between two grid points are averaged.
+                starts = np.minimum(np.append(0, ends[:-1]), np.maximum(ends - 1, 0))
+                rows.append(
+                    [
+                        values[a:b].mean() if b > a else np.nan
+                        for a, b in zip(starts, ends, strict=True)
+                    ]
+                )
+        return grid, np.array(rows)
+
     def mean_curve(self, points: int) -> Array:
         """Return the mean training score at evenly spaced shares of the runs."""
         shares = [np.array_split(run.history["best_score"], points) for run in self.runs]
@@ -96,6 +121,18 @@ class Study:
         from evoyard.studies.tables import as_markdown
 
         return as_markdown(self.summary())
+
+    def _repr_html_(self) -> str:
+        from evoyard.studies.tables import tables
+
+        curves = {}
+        for variant in [variant for variant in self.variants if variant.runs][:MOST_SHOWN]:
+            steps, scores = variant.resampled("validation_score", "steps")
+            curves[variant.name] = steps, np.median(scores, axis=0)
+        first, *rest = (html_table(**vars(table)) for table in tables(self.summary()))
+        chart = svg_chart(curves, "Training steps", "Median validation score")
+        notes = (f"<p>{escape(note)}</p>" for note in self.summary()["notes"])
+        return "".join([first, chart, *(rest if len(self.variants) <= MOST_SHOWN else ()), *notes])
 
     @property
     def failed(self) -> set[str]:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import stats
 
 from evoyard.arrays import Array
+from evoyard.ranks import interquartile_mean
 from evoyard.records.result import as_json
 from evoyard.studies.significance import compare, too_few_seeds
 from evoyard.training.platforms import differences
@@ -18,11 +19,6 @@ if TYPE_CHECKING:
 RESAMPLES = 4000
 FEWEST_RUNS = 6  # Even the whole range of five misses the median once in 16 times.
 UNEQUAL_STEPS = 1.1
-
-
-def interquartile_mean(values: Array, axis: int = -1) -> Array:
-    """Return the mean of the middle half."""
-    return stats.trim_mean(values, 0.25, axis=axis)
 
 
 ESTIMATES: dict[str, Any] = {"mean": np.mean, "median": np.median, "iqm": interquartile_mean}

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from evoyard.cards import html_table
 from evoyard.contracts.paper import Claim, Paper, Reading
 from evoyard.errors import blaming
 from evoyard.records.result import as_json
@@ -109,6 +110,9 @@ class Reproduction:
     def table(self) -> Table:
         """Return the verdicts as a table."""
         return claims_table(self.claims, self.study.seeds)
+
+    def _repr_html_(self) -> str:
+        return html_table(**vars(self.table()))
 
 
 def claims_table(claims: list[dict[str, Any]], seeds: int) -> Table:

@@ -1,6 +1,7 @@
 """Drives a search. Runs, `evoyard.optimizer` and `evoyard.minimize` all go through here."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ class AskTell:
     """A search for a loop of your own: `ask` for genomes, then `tell` their scores."""
 
     def __init__(self, search: Search, space: SearchSpace, seeds: Seeds) -> None:
-        self._space, self._seeds = space, seeds
+        self._space, self._seeds = replace(space, guess=None), seeds
         self._is_bounded = bool(np.isfinite([space.low, space.high]).any())
         self._asked: Array | None = None
         self.iteration = 0
@@ -25,7 +26,8 @@ class AskTell:
         self.best_score = -np.inf
         self.use(search)
         with blaming(search.label):
-            self._state = State(**vars(self._search.start(seeds.generator(Purpose.OPTIMIZER))))
+            first = search.given(space=space).start(seeds.generator(Purpose.OPTIMIZER))
+        self._state = State(**vars(first))
         self._copy_state()
 
     @property

@@ -49,6 +49,11 @@ class Cautions:
             for name, other, noise in rivals
             if score <= other + noise
         ]
+        if (phase := config.next_phase(self._progress)).until_score is not None:
+            found.append(
+                f"Training never left phase {config.number_of(phase)} of its schedule, which ends "
+                f"at a score of {figure(phase.until_score)}."
+            )
         if config.budget.solved and self._is_rising(history):
             found.append("The score was still rising at the end. Resume with a larger budget.")
         return found
@@ -78,7 +83,9 @@ class Cautions:
         """Say whether the champion is recent, and training scored more in its last quarter."""
         champion, budget = self._progress.champion, self._experiment.config.budget
         rows = np.array([(r.steps, r.mean_score) for r in history if r.mean_score is not None])
-        if not champion or not len(rows) or history[champion.iteration - 1].steps < rows[-1, 0] / 2:
+        if not (champion and champion.iteration and len(rows)):
+            return False
+        if history[champion.iteration - 1].steps < rows[-1, 0] / 2:
             return False
         if budget.target is not None and champion.validation_score >= budget.target:
             return False

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from functools import cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from evoyard import stopwatch
 from evoyard.arrays import Array
 from evoyard.config.schema import Config, Phase
 from evoyard.contracts.task import EpisodicTask, Objective
+from evoyard.coordinates import Coordinates
 from evoyard.engine.base import Engine
 from evoyard.engine.dry_run import dry_run_controller
 from evoyard.engine.episodes import EpisodeEngine
@@ -25,7 +26,6 @@ from evoyard.records.progress import Candidate, Progress
 from evoyard.seeds import Purpose, Seeds
 from evoyard.spaces import Box
 from evoyard.training.engine_pool import EnginePool
-from evoyard.training.points import contenders_of
 
 WARM_UP_SHARE = 0.2  # Of budget.seconds, at most.
 
@@ -39,21 +39,21 @@ class Experiment(ABC):
     """A config, made ready to evaluate genomes. `setup` is what its warm-up decided."""
 
     engine_type: ClassVar[type[Engine]]
-    takes_favourites: ClassVar[bool]
-    """Whether a search's own guess is validated, beside the best of its generation."""
     spec: PolicySpec | None = None
-    domain: Box
+    coordinates: Coordinates
+    guess: Array | None = None
+    """The point, or the first agent's weights, that a search starts around."""
     kept: Array
 
     def __init__(self, config: Config, engines: EnginePool, setup: dict[str, Any]) -> None:
         self.config, self.setup, self._engines = config, setup, engines
         self._open: dict[str, Engine] = {}
-        self._found: dict[tuple[int | None, int], Engine] = {}
+        self._found: dict[tuple[int, int], Engine] = {}
 
     def engine(self, phase: Phase | None = None, variant: int = 0) -> Any:
         """Return the engine of a phase, or by default that of the final objective."""
         phase = phase or self.config.phases[-1]
-        if (key := (phase.until, variant)) not in self._found:
+        if (key := (id(phase), variant)) not in self._found:
             head = phase.head.variants()[variant] if phase.head else None
             if (alike := repr((phase.changes.get("task"), head))) not in self._open:
                 spec = replace(self.spec, head=head) if self.spec and head else None
@@ -89,35 +89,30 @@ class Experiment(ABC):
     def episodes(seeds: Seeds, count: int, iteration: int = 0) -> Episodes:
         """Return what a generation is evaluated on, if a config asks for so many episodes."""
 
-    @abstractmethod
-    def contenders(self, genomes: Array, scores: Array, before: Progress) -> tuple[Candidate, ...]:
-        """Return what the generation after some progress offers as the run's result."""
-
 
 class FunctionExperiment(Experiment):
     """A genome is a point."""
 
-    engine_type, takes_favourites = FunctionEngine, False
+    engine_type = FunctionEngine
 
     def __init__(self, config: Config, engines: EnginePool, setup: dict[str, Any]) -> None:
         super().__init__(config, engines, setup)
-        assert isinstance(config.task, Objective)
-        self.domain, self.kept = config.task.domain, np.zeros((1, 0), np.float32)
+        task, start = cast(Objective, config.task), config.start
+        self.coordinates, self.kept = task.coordinates, np.zeros((1, 0), np.float32)
+        self.guess = task.first_point
+        if start:
+            self.guess = self.coordinates.first_point(start.policy.parameters)
 
     @staticmethod
     def episodes(seeds: Seeds, count: int, iteration: int = 0) -> Episodes:
         """Evaluate each point once."""
         return Episodes.unseeded()
 
-    def contenders(self, genomes: Array, scores: Array, before: Progress) -> tuple[Candidate, ...]:
-        """See `contenders_of`."""
-        return contenders_of(genomes, scores, before.iteration + 1, before.repeatable)
-
 
 class PolicyExperiment(Experiment):
     """A genome is a policy's weights."""
 
-    engine_type, takes_favourites = EpisodeEngine, True
+    engine_type = EpisodeEngine
     has_wide_observations: ClassVar[bool] = False
 
     def __init__(self, config: Config, engines: EnginePool, setup: dict[str, Any]) -> None:
@@ -135,8 +130,11 @@ class PolicyExperiment(Experiment):
         spec = PolicySpec(
             controller, head, *spaces, task.agent_count, Scaling.none(box.size), task.policy_units
         )
+        start = config.start.policy if config.start else None
         if setup:
             scaling = Scaling.restore(setup)
+        elif start and start.spec:
+            scaling = replace(start.spec.scaling, deviation=None)
         else:
             # Rows that stand for places in the scaled inputs would lose their meaning.
             follows = controller.scaling_follows and not spec.stores.sizes[KEPT]
@@ -146,11 +144,17 @@ class PolicyExperiment(Experiment):
         self._varies: dict[int, bool] = {}
         self._draws: dict[tuple[int, bool], bool] = {}
         dry_run_controller(spec)
+        if start:
+            self.guess = start.values.weights[0, : start.values.sizes[0]].astype(float)
         if not setup:
-            grows = spec.growth[1] and not config.learns
-            kept, genes = _grown(spec, sample()) if grows else (spec.stores.kept(1), spec.capacity)
+            kept, genes = spec.stores.kept(1), spec.capacity
+            if start:
+                kept, genes = start.values.kept[:1], int(start.values.sizes[0])
+            elif spec.growth[1] and not config.learns:
+                kept, genes = _grown(spec, sample())
             self.setup = {**scaling.arrays(), "kept": kept, "genes": genes}
-        self.domain, self.kept = Box(-np.inf, np.inf, int(self.setup["genes"])), self.setup["kept"]
+        self.coordinates = Coordinates(Box(-np.inf, np.inf, int(self.setup["genes"])))
+        self.kept = self.setup["kept"]
 
     def is_random(
         self, purpose: str, progress: Progress, phase: Phase | None = None, variant: int = 0
@@ -170,13 +174,6 @@ class PolicyExperiment(Experiment):
     def episodes(seeds: Seeds, count: int, iteration: int = 0) -> Episodes:
         """Draw training episodes that no other iteration has."""
         return Episodes("training", seeds.episodes(Purpose.TRAINING, count, iteration))
-
-    def contenders(self, genomes: Array, scores: Array, before: Progress) -> tuple[Candidate, ...]:
-        """Offer the best, unless none has a finite score."""
-        if not math.isfinite(score := float(scores[best := scores.argmax()])):
-            return ()
-        parameters = self.parameters(genomes[best])
-        return (Candidate(parameters, before.iteration + 1, score, scaling=self.scaling(before)),)
 
 
 class EnvironmentExperiment(PolicyExperiment):

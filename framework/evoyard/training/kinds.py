@@ -15,8 +15,9 @@ from evoyard.training.experiment import (
     PolicyExperiment,
 )
 from evoyard.training.learner import LearnerTrainer
+from evoyard.training.point_search import PointTrainer
 from evoyard.training.points import PointSelection
-from evoyard.training.search import SearchTrainer
+from evoyard.training.policy_search import PolicySearchTrainer
 from evoyard.training.selection import EnvironmentSelection, PolicySelection
 from evoyard.training.testing import measure_point, measure_policy
 from evoyard.training.trainer import Trainer
@@ -25,9 +26,10 @@ Selection = PolicySelection | PointSelection
 
 
 class TaskKind(NamedTuple):
-    """How a kind of task is set up, how its result is chosen, and how that is tested."""
+    """How a kind of task is set up and searched, and how its result is chosen and tested."""
 
     experiment: type[Experiment]
+    searcher: type[Trainer]
     selection: Callable[[Experiment], Selection]
     test: Callable[[Engine, Parameters, int, int], Test]
 
@@ -36,19 +38,23 @@ def task_kind(task: BaseTask) -> TaskKind:
     """Tell functions, Python environments and compiled tasks apart."""
     match task:
         case Objective():
-            return TaskKind(FunctionExperiment, _point_selection, measure_point)
+            return TaskKind(FunctionExperiment, PointTrainer, _point_selection, measure_point)
         case PythonTask():
-            return TaskKind(EnvironmentExperiment, EnvironmentSelection, measure_policy)
-    return TaskKind(PolicyExperiment, PolicySelection, measure_policy)
+            return TaskKind(
+                EnvironmentExperiment, PolicySearchTrainer, EnvironmentSelection, measure_policy
+            )
+    return TaskKind(PolicyExperiment, PolicySearchTrainer, PolicySelection, measure_policy)
 
 
 def _point_selection(experiment: Experiment) -> PointSelection:
     config = experiment.config
     return PointSelection(
-        experiment.engine(), config.budget, lambda n: "task" not in config.phase(n).changes
+        experiment.engine(),
+        config.budget,
+        lambda progress: "task" not in config.latest_phase(progress).changes,
     )
 
 
 def trainer_type(config: Config) -> type[Trainer]:
     """Tell learners from searches."""
-    return LearnerTrainer if config.learns else SearchTrainer
+    return LearnerTrainer if config.learns else task_kind(config.task).searcher

@@ -35,10 +35,20 @@ class LearnerTrainer(Trainer):
         self._spec, self._batch = cast(PolicySpec, experiment.spec), 4
 
     def first_state(self) -> dict[str, Any]:
-        """Draw each agent's first weights."""
+        """Draw each agent's first weights, or take those of `start_from`."""
         learner = cast(Learner, self._config.phases[0].optimizer)
         rng = self._seeds.generator(Purpose.OPTIMIZER)
-        return LearnerState.first(self._spec, learner, rng).arrays()
+        state = LearnerState.first(self._spec, learner, rng)
+        if start := self._config.start:
+            given, own = start.policy.values, state.parameters
+            for agent, row in enumerate(np.arange(self._spec.agents) % len(given.weights)):
+                own.sizes[agent], own.kept[agent] = (size := given.sizes[row]), given.kept[row]
+                own.weights[agent, :size] = given.weights[row, :size]
+        return state.arrays()
+
+    def inherited(self) -> Parameters | None:
+        """Return each agent's first weights, if they were given."""
+        return _in_use(self.first_state()) if self._config.start else None
 
     def untrained(self, rng: np.random.Generator) -> Parameters:
         """Draw other first weights."""
@@ -46,7 +56,7 @@ class LearnerTrainer(Trainer):
 
     def advance(self, progress: Progress, history: Sequence[Record], limits: Limits) -> Advance:
         """Play episodes up to the next validation, the phase's end or the budget's."""
-        phase, most_steps = self._config.phase(progress.iteration + 1), self._config.budget.steps
+        phase, most_steps = self._config.next_phase(progress), self._config.budget.steps
         if rescaling.is_due(self._experiment, progress):
             learnt = LearnerState.restore(progress.optimizer).parameters
             progress = rescaling.rescaled(self._experiment, progress, learnt)
@@ -110,11 +120,16 @@ class LearnerTrainer(Trainer):
     ) -> Candidate:
         every = self._config.evaluation.validate_every
         every = RECENT_EPISODES if every == AUTO else every
-        learnt = LearnerState.restore(progress.optimizer).parameters
         recent = [record.best_score for record in [*history[-every:], *records][-every:]]
         scores = [score for score in recent if score is not None]
-        trimmed = Parameters(learnt.weights[:, : learnt.sizes.max()], learnt.kept, learnt.sizes)
+        trimmed = _in_use(progress.optimizer)
         mean = math.fsum(scores) / len(scores) if scores else math.nan
         return Candidate(
             trimmed, records[-1].iteration, mean, scaling=self._experiment.scaling(progress)
         )
+
+
+def _in_use(state: dict[str, Any]) -> Parameters:
+    """Return a learner's parameters, without the room that they have to grow."""
+    learnt = LearnerState.restore(state).parameters
+    return Parameters(learnt.weights[:, : learnt.sizes.max()], learnt.kept, learnt.sizes)

@@ -5,12 +5,15 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 from evoyard import jit, stopwatch
-from evoyard.config.schema import Config
+from evoyard.config.schema import Config, Phase
+from evoyard.contracts.task import Objective
 from evoyard.errors import EvoyardError, InputError, blaming
 from evoyard.history import as_dicts, finite
 from evoyard.policy import Policy
+from evoyard.records.evaluation import Generation
 from evoyard.records.progress import Progress
 from evoyard.records.result import Result
 from evoyard.storage.run_folder import RunFolder
@@ -20,6 +23,7 @@ from evoyard.training.engine_pool import EnginePool
 from evoyard.training.experiment import Experiment
 from evoyard.training.kinds import Selection, task_kind, trainer_type
 from evoyard.training.observers import Observers
+from evoyard.training.points import nothing_found
 from evoyard.training.selection import PolicySelection
 from evoyard.training.trainer import Advance, OverBudgetError, Trainer
 from evoyard.versions import FORMAT
@@ -40,6 +44,8 @@ class Training:
         self._selection: Selection
         self._trainer: Trainer
         self._is_under_way = False
+        self.generation: Generation | None = None
+        """A search's latest candidates, if anyone watches."""
         self._platforms = platforms.record(
             store.platforms if store else [], config, self._progress.iteration + 1
         )
@@ -49,6 +55,11 @@ class Training:
     def folder(self) -> Path | None:
         """Where the run is saved, if anywhere."""
         return self._store.path if self._store else None
+
+    @property
+    def phase(self) -> Phase:
+        """What the schedule had in force for the latest iteration."""
+        return self.config.latest_phase(self._progress)
 
     def best_policy(self) -> Policy | None:
         """Return the best policy validated so far, or before that the last iteration's best."""
@@ -83,12 +94,15 @@ class Training:
         self._experiment = experiment = kind.experiment(config, self._engines, self._progress.setup)
         self._selection = kind.selection(experiment)
         self._trainer = trainer = trainer_type(config)(experiment)
+        trainer.is_watched = self._observers.follow_iterations
         if self._is_new:
             self._progress = Progress(trainer.first_state(), experiment.setup)
         elif self._progress.format < FORMAT:
             state = trainer.upgraded(self._progress)
             self._progress = replace(self._progress, optimizer=state, format=FORMAT)
         self._progress = self._selection.reopen(self._progress)
+        if self._is_new and (inherited := trainer.inherited()):
+            self._progress = cast(PolicySelection, self._selection).adopt(self._progress, inherited)
         if self._store and self._store.is_reopened:
             self._store.rewrite_budget(config)
         self._is_under_way = True
@@ -118,7 +132,7 @@ class Training:
         progress = self._progress
         goals = {"target": limits.get("target")}
         goals["solved"] = self.config.task.solved if limits.get("solved") else None
-        for name, goal in goals.items():
+        for name, goal in goals.items() if progress.iteration else ():
             if goal is not None and self._selection.has_reached(progress, goal, name == "solved"):
                 return name
         used = {
@@ -138,20 +152,38 @@ class Training:
             steps=last.steps,
             seconds=stopwatch.now() - self._clock,
         )
-        after, score = self._selection.review(after, advance.contenders)
+        after, score = self._reviewed(after, advance)
         records[-1] = last._replace(
             validation_score=score, evaluations=after.evaluations, steps=after.steps
         )
         seconds = stopwatch.now() - self._clock
+        has_goals = any(phase.until_score is not None for phase in self.config.phases)
+        phase = float(self.config.number_of(self.config.next_phase(before)))
         for index, record in enumerate(records):
             share = (index + 1) / len(records)
             at = round(before.seconds + share * (seconds - before.seconds), 6)
             records[index] = record._replace(seconds=at)
+            if has_goals:
+                records[index] = records[index]._replace(columns={"phase": phase, **record.columns})
             self._has_scored |= record.best_score is not None
         self.history += records
-        self._progress = replace(after, seconds=seconds)
+        self._progress, self.generation = replace(after, seconds=seconds), advance.generation
         for record in records:
             self._observers.tell("evoyard_iteration_finished", run=self, record=record)
+
+    def _reviewed(self, progress: Progress, advance: Advance) -> tuple[Progress, float | None]:
+        """Validate an iteration's contenders, and end its phase if they have its score."""
+        phase = self.config.latest_phase(progress)
+        after, score = self._selection.review(progress, advance.contenders)
+        if phase.until_score is None:
+            return after, score
+        tried, has_passed = self._selection.passes(progress, advance.contenders, phase)
+        spent = after.validation_steps + tried.validation_steps - progress.validation_steps
+        after = replace(after, validation_steps=spent)
+        if has_passed:
+            number = self.config.number_of(phase)
+            after = replace(after, phases_passed=number, passed_at=after.iteration)
+        return after, score
 
     def _finish(self, limit: str) -> Result:
         config, task = self.config, self.config.task
@@ -198,6 +230,7 @@ class Training:
             platforms=self._platforms,
             figures=figures,
             cautions=cautions,
+            config=config,
         )
         if self._store:
             self._store.write_result(result)
@@ -211,6 +244,9 @@ class Training:
             )
 
     def _nothing_finite(self) -> EvoyardError:
+        if isinstance(task := self.config.task, Objective) and task.has_constraints:
+            least = min(row.columns.get("least_violation", math.inf) for row in self.history)
+            return EvoyardError(nothing_found(task, self._progress, least))
         return EvoyardError(
             f"{self.config.task.label} gave no finite score, only NaN or infinity, up to iteration "
             f"{self._progress.iteration}. Check its rewards and its `score`."

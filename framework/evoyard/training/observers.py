@@ -34,6 +34,11 @@ class Observers:
                 *((r.name, getattr(r, method), caller.spec.argnames) for r in config.reporters),
             ]
 
+    @property
+    def follow_iterations(self) -> bool:
+        """Whether anyone hears each iteration."""
+        return bool(self._listeners["evoyard_iteration_finished"])
+
     def tell(self, hook: str, **arguments: Any) -> None:
         """Call each listener in turn, since pluggy would skip the rest after an exception."""
         for listener in tuple(self._listeners[hook]):

@@ -15,7 +15,7 @@ from typing import cast
 import numpy as np
 
 from evoyard.arrays import Array
-from evoyard.config.schema import Budget
+from evoyard.config.schema import Budget, Phase
 from evoyard.contracts.task import Objective
 from evoyard.engine.base import Engine
 from evoyard.errors import InputError, Notice, PluginError
@@ -31,34 +31,47 @@ ROUNDING = 1e-12  # A sum may round differently in a batch of another size.
 DRIFT = 1e-6  # Another CPU or library may change a value by more.
 MIXING = 1e-3  # Not even 32-bit numbers round so differently in a batch of another size.
 MIXING_DRAWS = 12  # Noise gives one value so often, and then never, once in 8 million times.
+SPARING_CHECKS = 1, 16
 NOTHING = np.zeros((1, 0), np.float32)
 
 
 def contenders_of(
-    genomes: Array, scores: Array, iteration: int, repeatable: bool
+    task: Objective, points: Array, scores: Array, before: Progress
 ) -> tuple[Candidate, ...]:
     """Return a generation's best. With noise, also the centre of its better half, which is less
     often there by luck, and both with the score of that half."""
+    iteration = before.iteration + 1
     if not math.isfinite(scores[best := scores.argmax()]):
         return ()
-    if repeatable:
-        return (_candidate(genomes[best], iteration, scores[best]),)
+    if before.repeatable:
+        return (_candidate(points[best], iteration, scores[best]),)
     better = np.argsort(-scores, kind="stable")[: (np.isfinite(scores).sum() + 1) // 2]
-    points = _centre(genomes[better]), genomes[best]
-    return tuple(_candidate(point, iteration, scores[better].mean()) for point in points)
+    offered = *_centre(task, points[better]), points[best]
+    return tuple(_candidate(point, iteration, scores[better].mean()) for point in offered)
+
+
+def nothing_found(task: Objective, progress: Progress, least_violation: float) -> str:
+    """Say why a search has no point to show."""
+    spent = f"in {progress.evaluations:,} evaluations"
+    if not (task.has_constraints and least_violation):
+        return f"{task.label} gave no finite value {spent}."
+    return (
+        f"No point met all constraints {spent}. The nearest broke them by {least_violation:.4g} in "
+        "all. Each must be <= 0, and an equality needs a tolerance: abs(h(x)) - 1e-4."
+    )
 
 
 class PointSelection:
     """All its evaluations count against the budget.
 
-    `is_final(iteration)` says whether a schedule had left the function as it is in the end.
+    `is_final(progress)` says whether a schedule had left the function as it is in the end.
     """
 
     patience = 10_000  # A function may be finite in a small region only.
     """How many iterations may pass without any finite score."""
 
     def __init__(
-        self, engine: Engine, budget: Budget, is_final: Callable[[int], bool] = lambda _: True
+        self, engine: Engine, budget: Budget, is_final: Callable[[Progress], bool] = lambda _: True
     ) -> None:
         self._engine, self._task = engine, cast(Objective, engine.task)
         self._budget, self._is_final = budget, is_final
@@ -69,11 +82,17 @@ class PointSelection:
         """Say whether the best point has some score."""
         return progress.champion is not None and progress.champion.validation_score >= goal
 
+    def passes(
+        self, progress: Progress, offered: Sequence[Candidate], phase: Phase
+    ) -> tuple[Progress, bool]:
+        """Say whether a generation has the score at which its phase ends."""
+        return progress, any(c.train_score >= cast(float, phase.until_score) for c in offered)
+
     def kept_back(self, progress: Progress) -> dict[str, float]:
         """Return how much of each limit the search must leave unused."""
         if self._task.is_exact or not progress.iteration:
             return {}
-        count: float = _checks_at(progress.iteration + 1) + 1
+        count: float = self._checks_at(progress.iteration + 1) + 1
         if progress.repeatable:
             return {"evaluations": count, "steps": count}
         if self._limit < math.inf:
@@ -103,7 +122,7 @@ class PointSelection:
     ) -> tuple[Progress, float | None]:
         """Take in a generation's contenders. Return the progress, and a score for the history."""
         self._spent = 0
-        if not self._is_final(progress.iteration):
+        if not self._is_final(progress):
             offered = [replace(c, train_score=float(self._draw([c], 1)[0, 0])) for c in offered]
             offered, self._spent = [c for c in offered if math.isfinite(c.train_score)], 0
         review = self._review_exact if progress.repeatable else self._review_noisy
@@ -139,7 +158,9 @@ class PointSelection:
         if not champion or self._task.is_exact:
             return progress, score
         room = self._limit - progress.evaluations
-        checks = max(_checks_at(progress.iteration), self._is_on_target(champion.validation_score))
+        checks = max(
+            self._checks_at(progress.iteration), self._is_on_target(champion.validation_score)
+        )
         if not (checks := int(min(checks, room))):
             return progress, score
         if self._repeats(progress, fresh := self._draw([champion], checks)[0]):
@@ -194,8 +215,8 @@ class PointSelection:
         finalists = progress.contenders
         field = [*finalists[:1], progress.champion, *finalists[1:]]
         if centres := finalists[::2]:  # Averaging them cancels much of the noise.
-            average = _centre(np.array([c.parameters.vector for c in centres]))
-            field.insert(0, _candidate(average, progress.iteration, centres[0].train_score))
+            for average in _centre(self._task, np.array([c.parameters.vector for c in centres])):
+                field.insert(0, _candidate(average, progress.iteration, centres[0].train_score))
         rounds = math.ceil(math.log2(len(field)))
         while rounds and rounds * min(len(field), 2**rounds) > allowance:
             rounds -= 1
@@ -218,6 +239,12 @@ class PointSelection:
             return progress
         evaluations, steps = progress.evaluations + self._spent, progress.steps + self._spent
         return replace(progress, evaluations=evaluations, steps=steps)
+
+    def _checks_at(self, iteration: int) -> int:
+        """Where all dimensions are integers, there may be few points, and checks are spared."""
+        if self._task.coordinates.is_integer.all():
+            return int(iteration in SPARING_CHECKS)
+        return _checks_at(iteration)
 
     def _is_on_target(self, score: float) -> bool:
         return self._budget.target is not None and score >= self._budget.target
@@ -254,8 +281,10 @@ def _candidate(point: Array, iteration: int, score: float) -> Candidate:
     return Candidate(Parameters.of(point.copy(), NOTHING), iteration, float(score))
 
 
-def _centre(points: Array) -> Array:
-    return np.clip(points.mean(axis=0), points.min(axis=0), points.max(axis=0))
+def _centre(task: Objective, points: Array) -> list[Array]:
+    """Return the mean of some points, unless it might break a constraint."""
+    mean = np.clip(points.mean(axis=0), points.min(axis=0), points.max(axis=0))
+    return [] if task.has_constraints else [task.coordinates.nearest(mean)]
 
 
 def _mean(draws: Array) -> float:

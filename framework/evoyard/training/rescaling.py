@@ -25,7 +25,7 @@ def is_due(experiment: Experiment, progress: Progress) -> bool:
 
 def rescaled(experiment: Experiment, progress: Progress, parameters: Parameters) -> Progress:
     """Return the progress after a sample of what some parameters meet."""
-    phase, scaling = experiment.config.phase(progress.iteration + 1), experiment.scaling(progress)
+    phase, scaling = experiment.config.next_phase(progress), experiment.scaling(progress)
     task = cast(EpisodicTask, phase.task)
     assert scaling
     length = progress.steps / progress.episodes / task.agent_count

@@ -11,11 +11,12 @@ import numpy as np
 
 from evoyard import stopwatch
 from evoyard.arrays import Array
-from evoyard.config.schema import AUTO, MOST_EPISODES
+from evoyard.config.schema import AUTO, MOST_EPISODES, Phase
 from evoyard.contracts.controller import Head
 from evoyard.engine.base import Engine
 from evoyard.errors import Notice
 from evoyard.history import finite
+from evoyard.policy.spec import Parameters
 from evoyard.records.evaluation import Episodes, Evaluation, Population
 from evoyard.records.progress import Candidate, Progress
 from evoyard.records.result import Test
@@ -66,6 +67,29 @@ class PolicySelection:
         if not effort.validates(self._options, progress):
             return replace(progress, contenders=tuple(offered)), None
         return self._challenge(progress, offered)
+
+    def adopt(self, progress: Progress, parameters: Parameters) -> Progress:
+        """Make the policy that a run starts from the one to beat."""
+        return self._challenge(progress, [Candidate(parameters, 0, math.nan)])[0]
+
+    def passes(
+        self, progress: Progress, offered: Sequence[Candidate], phase: Phase
+    ) -> tuple[Progress, bool]:
+        """Say whether a contender has the score at which its phase ends, on that phase's task.
+
+        This is asked whenever the run validates, and takes as many episodes.
+        """
+        if not effort.validates(self._options, progress):
+            return progress, False
+        has_passed, steps = False, progress.validation_steps
+        for candidate, variant in product(offered, self._variants):
+            count = self._count(replace(candidate, variant=variant), progress)
+            episodes = Episodes("validation", self._seeds.episodes(Purpose.VALIDATION, count))
+            players = Population.of(candidate.parameters, candidate.scaling)
+            played = self._experiment.engine(phase, variant).evaluate(*players, episodes)
+            has_passed |= bool(played.scores[0] >= phase.until_score)
+            steps += played.steps
+        return replace(progress, validation_steps=steps), has_passed
 
     def has_reached(self, progress: Progress, goal: float, surely: bool) -> bool:
         """Say whether the champion has some score: if `surely`, with its whole 95% interval.

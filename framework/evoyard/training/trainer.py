@@ -9,6 +9,7 @@ import numpy as np
 
 from evoyard.history import Record
 from evoyard.policy.spec import Parameters
+from evoyard.records.evaluation import Generation
 from evoyard.records.progress import Candidate, Progress
 from evoyard.seeds import Seeds
 from evoyard.training.experiment import Experiment
@@ -23,6 +24,7 @@ class Advance:
     records: list[Record]
     progress: Progress
     contenders: tuple[Candidate, ...]
+    generation: Generation | None = None
 
 
 class OverBudgetError(Exception):
@@ -35,6 +37,8 @@ class Trainer(ABC):
     def __init__(self, experiment: Experiment) -> None:
         self._experiment, self._config = experiment, experiment.config
         self._seeds = Seeds(experiment.config.seed)
+        self.is_watched = False
+        """Whether anyone would look at a copy of each generation."""
 
     @abstractmethod
     def first_state(self) -> dict[str, Any]:
@@ -43,6 +47,10 @@ class Trainer(ABC):
     @abstractmethod
     def untrained(self, rng: np.random.Generator) -> Parameters:
         """Draw parameters such as training starts from."""
+
+    def inherited(self) -> Parameters | None:
+        """Return the policy of `start_from`, in the form that training gives its own."""
+        return None
 
     def upgraded(self, progress: Progress) -> dict[str, Any]:
         """Return the optimizer's state of an earlier format in today's."""

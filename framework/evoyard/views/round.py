@@ -9,6 +9,7 @@ from evoyard.engine.stepper import Decision
 from evoyard.policy.spec import PolicySpec
 from evoyard.spaces import Discrete
 from evoyard.views.episode import Episode
+from evoyard.views.rendering import draw_rendering
 from evoyard.views.screen import Screen
 from evoyard.views.world import draw_world
 from evoyard.wording import figure
@@ -22,8 +23,12 @@ def draw_round(
     screen.write(screen.write(1, 0, episode.task.name, "bold") + 3, 0, episode.caption(index))
     screen.write(1, screen.height - 1, footer, "dim")
     rows = screen.height - 1 - bool(footer)
-    title = "World" if episode.task.can_draw else "Observations, then actions"
-    draw_world(screen.part(0, 1, screen.width - side, rows).box(title), episode.drawing(index))
+    title = "World" if episode.task.can_draw or episode.renderings else "Observations and actions"
+    world = screen.part(0, 1, screen.width - side, rows).box(title)
+    if episode.renderings:
+        draw_rendering(world, episode.rendering(index))
+    else:
+        draw_world(world, episode.drawing(index))
     panel = screen.part(screen.width - side, 1, side, rows).box(
         f"Agent {agent + 1}" if episode.spec.agents > 1 else "Agent"
     )

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from itertools import pairwise
 
-from evoyard.contracts.drawing import Agent, Block, Circle, Drawing, Line, Point, Shape
+from evoyard.contracts.drawing import Agent, Block, Circle, Drawing, Label, Line, Point, Shape
 from evoyard.views.screen import Screen, line_of_dots
 
 STYLES = {
@@ -42,7 +42,10 @@ def _draw_cells(screen: Screen, drawing: Drawing, columns: int, rows: int) -> No
     wide = 2 * tall
     left, top = (screen.width - wide * columns) // 2, (screen.height - tall * rows) // 2
     for shape in drawing.shapes:
-        if isinstance(shape, Line):
+        if isinstance(shape, Label):
+            x, y = abs(shape.start[0] - drawing.x[0]), abs(shape.start[1] - drawing.y[1])
+            screen.write(left + int(wide * x), top + int(tall * y), shape.text, STYLES[shape.role])
+        if isinstance(shape, Line | Label):
             continue
         x = left + wide * int(abs(shape.centre[0] - drawing.x[0]))
         y = top + tall * int(abs(shape.centre[1] - drawing.y[1]))
@@ -72,7 +75,7 @@ def _draw_dots(screen: Screen, drawing: Drawing) -> None:
             2 * height, max(-height, height / 2 + down)
         )
 
-    def dots_of(shape: Shape) -> Iterator[tuple[int, int]]:
+    def dots_of(shape: Line | Circle | Block) -> Iterator[tuple[int, int]]:
         if isinstance(shape, Line):
             for start, end in pairwise(map(place, shape.points)):
                 yield from line_of_dots(start, end)
@@ -89,13 +92,16 @@ def _draw_dots(screen: Screen, drawing: Drawing) -> None:
 
     dots: dict[tuple[int, int], str] = {}
     for shape in drawing.shapes:
-        if not isinstance(shape, Agent) and not (drawing.grid and shape.role == "faint"):
+        if not isinstance(shape, Agent | Label) and not (drawing.grid and shape.role == "faint"):
             for dot in dots_of(shape):
                 dots.pop(dot, None)
                 dots[dot] = STYLES[shape.role]
     screen.dots(dots, {STYLES[role]: SYMBOLS[role][1] for role in STYLES} | {STYLES["agent"]: "*"})
     for shape in drawing.shapes:
-        if isinstance(shape, Agent):
+        if isinstance(shape, Label):
+            x, y = place(shape.start)
+            screen.write(max(0, round(x)) >> 1, round(y) >> 2, shape.text, STYLES[shape.role])
+        elif isinstance(shape, Agent):
             x, y = place(shape.centre)
             screen.write(
                 round(x) >> 1, round(y) >> 2, _symbol(screen, drawing, shape), STYLES[shape.role]

@@ -10,7 +10,7 @@ from typing import Any
 
 from evoyard.contracts.component import Component
 from evoyard.errors import EvoyardError, InputError
-from evoyard.local_code import IN_MEMORY, CodeReference, is_local
+from evoyard.local_code import IN_MEMORY, is_local, references_of
 from evoyard.versions import LIBRARIES
 from evoyard.workers import wire
 
@@ -93,11 +93,7 @@ def _check_workers(client: Any, components: Iterable[Component]) -> None:
     """Refuse workers that lack a package, or have another version of it."""
     modules = set()
     for part in components:
-        homes = [
-            v.home
-            for v in part.options().values()
-            if isinstance(v, CodeReference) and v.home != IN_MEMORY
-        ]
+        homes = [reference.home for reference in references_of(part) if reference.home != IN_MEMORY]
         names = [
             type(part).__module__,
             *(home for home in homes if isinstance(home, str)),

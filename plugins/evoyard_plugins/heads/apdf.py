@@ -44,6 +44,12 @@ class Apdf(Sampling):
         return np.array(self.order or self.actions.active if self.is_discrete else [0])
 
     @property
+    def orders_other_actions(self) -> bool:
+        # No method names `order`, or each order would be compiled anew.
+        known = range(self.actions.count) if self.is_discrete else ()
+        return not set(self.order or ()) <= set(known)
+
+    @property
     def edges(self) -> Array:
         cuts = len(self.axis) - 1
         return np.array([-FAR, *np.linspace(-self.cut, self.cut, cuts) * (cuts > 1), FAR])
@@ -78,9 +84,7 @@ class Apdf(Sampling):
         return super().for_training() if self.is_discrete else self.given(training=True)
 
     def outputs(self) -> list[Output]:
-        if self.order and not (
-            self.is_discrete and set(self.order) <= set(range(self.actions.count))
-        ):
+        if self.orders_other_actions:
             raise ValueError(f"controller.head.order must list actions of {self.actions}")
         if self.middle == "mu" and len(self.axis) % 2:
             raise ValueError("controller.head.middle = 'mu' needs an even number of actions")

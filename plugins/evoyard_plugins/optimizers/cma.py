@@ -38,6 +38,7 @@ WIDEST = 100  # As far as ties widen it where there are no bounds.
 CLOSED_IN = 1e-3  # Below this, equal scores mean convergence and not a plateau.
 TOL_X, TOL_X_UP = 1e-12, 1e6  # Beyond these it restarts.
 TOL_FUN = 1e-12  # Scores that are closer count as equal.
+MOST_MARGIN = 0.2  # Of an integer's step, as in pycma.
 MOST_ELONGATION = 1e14  # The Gaussian's length over its width.
 
 
@@ -109,7 +110,10 @@ class Cmaes(Search):
 
     @cached_property
     def folding(self) -> Folding:
-        return Folding(self.space.centre, self.space.spread, self.space.low, self.space.high)
+        space = self.space  # Its centre would be the guess at the start, and not afterwards.
+        return Folding(
+            (space.start_low + space.start_high) / 2, space.spread, space.low, space.high
+        )
 
     def start(self, rng: np.random.Generator) -> State:
         n = self.space.dimensions
@@ -124,7 +128,11 @@ class Cmaes(Search):
     def begin(self, state: State, mean: Array, population: int) -> None:
         """Start, or start again."""
         n = len(mean)
-        state.population, state.mean, state.sigma = population, mean, self.sigma
+        state.population, state.mean, state.sigma = (
+            population,
+            mean,
+            self.sigma * self.space.first_reach,
+        )
         state.p_sigma, state.p_c, state.g = np.zeros(n), np.zeros(n), 0
         state.C = np.ones(n) if self.is_diagonal else np.eye(n)
         state.A = state.C.copy()
@@ -188,7 +196,16 @@ class Cmaes(Search):
             rank_one, rank_mu = np.outer(state.p_c, state.p_c), (y.T * w) @ y
         kept = 1 + p.c_1 * delta - p.c_1 - p.c_mu * p.weight_sum
         state.C = kept * state.C + p.c_1 * rank_one + p.c_mu * rank_mu  # Eq. 47
+        if self.space.grain:
+            self.keep_integers_moving(state, min(MOST_MARGIN, p.mu_eff / n))
         state.A = factor(state.C)
+
+    def keep_integers_moving(self, state: State, margin: float) -> None:
+        """Keep each rounded gene's deviation at some share of a step, so that it cannot freeze."""
+        assert self.space.grain
+        least = margin * self.space.grain(self.favourite(state)) / self.folding.unit
+        stretch = np.maximum(1, least / (state.sigma * np.sqrt(diagonal(state.C))))
+        state.C *= stretch**2 if self.is_diagonal else np.outer(stretch, stretch)
 
     def has_ended(self, state: State) -> bool:
         """Say whether it has converged or run away, after the criteria of the tutorial's B.3."""
@@ -200,6 +217,11 @@ class Cmaes(Search):
             or widest >= MOST_ELONGATION * leeway.min()  # ConditionCov
             or (state.mean + 0.2 * leeway == state.mean).any()  # NoEffectCoord, NoEffectAxis
             or max(widest, state.sigma * np.abs(state.p_c).max()) < TOL_X * self.sigma  # TolX
+            or (
+                self.space.grain  # Its worse samples never stop varying.
+                and state.g > len(state.recent)
+                and np.ptp(state.recent[:, 0]) <= TOL_FUN * abs(state.lead_score)  # TolFunHist
+            )
             or (
                 state.sigma < CLOSED_IN * self.sigma
                 and state.g > len(state.recent)

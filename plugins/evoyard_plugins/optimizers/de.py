@@ -1,11 +1,13 @@
 """Storn and Price's differential evolution."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from evoyard import Array, Size, State, option, population_option
+from evoyard import Array, Objective, Size, State, option, population_option
 from evoyard_plugins.optimizers.remembering import Remembering
+
+MOST_DEFAULT_DIMENSIONS, CONSTRAINED = 6, {"population": 30, "weight": 0.8}
 
 
 class De(Remembering):
@@ -20,6 +22,14 @@ class De(Remembering):
     )
     weight: float = option(0.6, "F: the scale of a difference.", gt=0, le=2)
     crossover_rate: float = option(0.9, "CR: the share of genes taken from the mutant.", ge=0, le=1)
+
+    @classmethod
+    def suits_function(cls, task: Objective) -> dict[str, Any] | None:
+        # Where constraints meet, differences between members point along the edge, which a
+        # Gaussian is slow to learn. With more dimensions, the Gaussian still wins.
+        is_small = task.domain.size <= MOST_DEFAULT_DIMENSIONS
+        is_boxed = np.isfinite(task.domain.high - task.domain.low).all()
+        return CONSTRAINED if task.has_constraints and is_small and is_boxed else None
 
     def start(self, rng: np.random.Generator) -> State:
         members = self.space.sample(rng, self.population)

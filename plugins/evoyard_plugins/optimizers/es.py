@@ -23,7 +23,11 @@ class Es(Search):
     def start(self, rng: np.random.Generator) -> State:
         zeros = np.zeros(self.space.dimensions)
         return State(
-            mean=self.space.first_point(rng), scale=1.0, momentum=zeros, power=zeros, age=0
+            mean=self.space.first_point(rng),
+            scale=self.space.first_reach,
+            momentum=zeros,
+            power=zeros,
+            age=0,
         )
 
     def ask(self, state: State, rng: np.random.Generator) -> Array:

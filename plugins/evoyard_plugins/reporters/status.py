@@ -76,13 +76,15 @@ class Status:
     @property
     def phase(self) -> str:
         """What the schedule has changed for now."""
-        phase = self.run.config.phase(self.last.iteration if self.last else 1)
+        phase = self.run.phase
         changes = [
             f"{kind}.{key} = {value}"
             for kind, table in phase.changes.items()
             for key, value in table.items()
         ]
-        return f"until iteration {phase.until}: {', '.join(changes)}" if changes else ""
+        ends = {"iteration": phase.until, "a score of": phase.until_score}
+        until = " or ".join(f"{words} {end}" for words, end in ends.items() if end is not None)
+        return f"until {until}: {', '.join(changes)}" if changes else ""
 
     @property
     def choices(self) -> str:

@@ -2,13 +2,25 @@
 
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from pydantic import ValidationInfo, field_validator, model_validator
 
-from evoyard import Array, Bounds, Box, CodeReference, Objective, Size, option, suggest
+from evoyard import (
+    Array,
+    Bounds,
+    Box,
+    CodeReference,
+    Coordinates,
+    Objective,
+    Size,
+    as_constraints,
+    option,
+    suggest,
+)
 
 USUAL_DIMENSIONS = 10
 
@@ -57,7 +69,7 @@ class Function(Objective):
     function: Any = option("sphere", f"{', '.join(TEST_FUNCTIONS)}, or module:callable.")
     dimensions: Size | None = option(
         None,
-        f"The vector's length. By default one for each pair of bounds, or {USUAL_DIMENSIONS}.",
+        f"The vector's length. By default that of the bounds or of x0, or {USUAL_DIMENSIONS}.",
         ge=1,
         le=5_000_000,
     )
@@ -65,6 +77,10 @@ class Function(Objective):
         None,
         "[low, high], or a pair for each dimension. By default a test function's own, or none.",
     )
+    x0: tuple[float, ...] | None = option(None, "A point to evaluate first, and to search around.")
+    integers: Any = option((), "The dimensions that are whole numbers, counted from 0.")
+    log: Any = option((), "The dimensions to search on a log scale.")
+    constraints: Any = option((), "A list of module:callable. Each must be 0 or less.")
     vectorized: bool = option(False, "The callable takes a matrix, and gives a value for each row.")
     maximize: bool = option(False, "Look for the highest value, which is then the score.")
 
@@ -87,10 +103,21 @@ class Function(Objective):
             )
         return value
 
+    @field_validator("constraints")
+    @classmethod
+    def _load_constraints(cls, value: Any, info: ValidationInfo) -> Any:
+        return CodeReference.read_all(as_constraints(value), info)
+
+    @field_validator("x0", "integers", "log", mode="before")
+    @classmethod
+    def _as_list(cls, value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            return value.tolist()
+        return sorted(value) if isinstance(value, set | range) else value
+
     @model_validator(mode="after")
-    def _bounds_fit(self) -> Self:
-        if self.bounds and self.dimensions:
-            self.bounds.box(self.dimensions)
+    def _all_fit(self) -> Self:
+        self.coordinates, self.first_point  # noqa: B018
         return self
 
     def options(self) -> dict[str, Any]:
@@ -106,7 +133,7 @@ class Function(Objective):
 
     @property
     def wants_workers(self) -> bool:
-        return self.isolate and not self.is_built_in
+        return self.isolate and bool(self.foreign_code)
 
     @property
     def is_exact(self) -> bool:
@@ -118,7 +145,8 @@ class Function(Objective):
 
     @property
     def foreign_code(self) -> list[Any]:
-        return [] if self.is_built_in else [self.function.target]
+        own = [self.function, *self.constraints][self.is_built_in :]
+        return [reference.target for reference in own]
 
     @property
     def sign(self) -> int:
@@ -128,7 +156,20 @@ class Function(Objective):
     def domain(self) -> Box:
         usual = TEST_FUNCTIONS[self.function][1] if self.is_built_in else (-math.inf, math.inf)
         bounds = self.bounds or Bounds(*usual)
-        return bounds.box(self.dimensions or bounds.dimensions or USUAL_DIMENSIONS)
+        size = self.dimensions or bounds.dimensions or len(self.x0 or ())
+        return bounds.box(size or USUAL_DIMENSIONS)
+
+    @cached_property
+    def coordinates(self) -> Coordinates:
+        return Coordinates(self.domain, self.integers, self.log)
+
+    @property
+    def first_point(self) -> Array | None:
+        return None if self.x0 is None else self.coordinates.first_point(self.x0)
+
+    @property
+    def constraint_functions(self) -> Sequence[Callable[[Array], Any]]:
+        return self.constraints
 
     def values(self, points: Array) -> Array:
         if self.is_built_in:

@@ -167,8 +167,11 @@ class Gymnasium(PythonTask):
             return self.recipe(**self.arguments)
         import gymnasium
 
-        limit = {"max_episode_steps": self.steps} if self.steps else {}
-        return gymnasium.make(self.recipe, disable_env_checker=True, **limit | self.arguments)
+        limit: dict[str, Any] = {"max_episode_steps": self.steps} if self.steps else {}
+        keywords = limit | self.arguments
+        if self.render_mode:
+            keywords["render_mode"] = self.render_mode
+        return gymnasium.make(self.recipe, disable_env_checker=True, **keywords)
 
     def score(self, metrics: Mapping[str, Array]) -> Array:
         if not (self.steps or self.facts.limit) and metrics["rounds"].max() >= STEPS_IF_UNLIMITED:

@@ -6,7 +6,8 @@ import numpy as np
 
 from evoyard import Array, Choice, Claim, Figure, Paper, Reading, Study, Variant
 
-SEEDS = 72
+# The runs, the statistics and the margins were fixed on a pilot study with other seeds.
+SEEDS, FIRST_SEED = 72, 2000
 PSO, WARM_UP, LARGE_PSO = "PSO 30", "PSO 30, warm-up", "PSO 100"
 GA, USUAL_GA, LARGE_GA = "GA 30", "GA 100", "GA 200"
 # The runs of each variant, under the main reading and under another. The small swarms are cheap,
@@ -14,12 +15,12 @@ GA, USUAL_GA, LARGE_GA = "GA 30", "GA 100", "GA 200"
 RUNS = {
     "PSO 10": (6, 0),
     "PSO 20": (6, 0),
-    PSO: (SEEDS, 18),
+    PSO: (SEEDS, 12),
     "PSO 50": (6, 0),
     LARGE_PSO: (18, 6),
-    WARM_UP: (SEEDS, 18),
-    GA: (24, 6),
-    USUAL_GA: (12, 6),
+    WARM_UP: (SEEDS, 12),
+    GA: (42, 6),
+    USUAL_GA: (18, 6),
     LARGE_GA: (12, 6),
 }
 EARLY = 50  # The iteration by which the paper's swarm has nearly finished.
@@ -94,13 +95,17 @@ class Moutarde(Paper):
     training a neural-based Animat"."""
 
     name = "moutarde"
-    caveat = "The paper's scores are from training. Ours are from grids that training never saw."
+    caveat = (
+        "The paper's scores are from training. Ours are from grids that training never saw, and a "
+        "typical one is the mean of the middle half of the runs."
+    )
 
     def study(self) -> dict[str, Any]:
         variants = {
             name: _variant(name) | {"seed_share": runs / SEEDS} for name, (runs, _) in RUNS.items()
         }
         return {
+            "seed": FIRST_SEED,
             "task": "forage",
             "controller": "recurrent",
             "evaluation": {"episodes": 300, "validation_episodes": 1000, "validate_every": 5},
@@ -111,39 +116,50 @@ class Moutarde(Paper):
         return CHOICES
 
     def claims(self, study: Study) -> list[Claim]:
-        pso, gap = study[PSO], "difference in mean test score"
-
-        def ends(claim: str, paper: str, first: str, second: str, **needs: float) -> Claim:
-            scores = [study[first].values(), study[second].values()]
-            return Claim(
-                claim, paper, f"{gap}, {first} less {second}", scores, Claim.difference, **needs
-            )
+        pso = study[PSO]
 
         def ends_at(name: str, score: float) -> Claim:
-            claim, scores = f"{name} ends at {score}", [study[name].values()]
-            return Claim(claim, str(score), "mean test score", scores, at_least=score - ROUNDING)
+            title = f"{name} ends at {score}", str(score), "typical test score"
+            return Claim(*title, [study[name].values()], Claim.typical, at_least=score - ROUNDING)
 
-        def quicker(claim: str, paper: str, first: str, second: str, since: int) -> Claim:
-            measure = f"gain in mean score over iterations {since} to {EARLY}"
+        def on_average(claim: str, paper: str, first: str, second: str, **needs: float) -> Claim:
+            measure = f"mean test score, {first} less {second}"
+            scores = [study[first].values(), study[second].values()]
+            return Claim(claim, paper, measure, scores, Claim.difference, **needs)
+
+        def early(first: str, second: str, since: int) -> tuple[str, list[Array], Any]:
             scores = [_between(study[name], since, EARLY) for name in (first, second)]
-            return Claim(claim, paper, measure, scores, Claim.difference, at_least=0)
+            return f"gain in typical score over iterations {since} to {EARLY}", scores, _typical_gap
 
         return [
             Claim(
                 f"PSO 30 reaches 0.9 before iteration {EARLY}",
                 "0.9",
-                f"mean score at iteration {EARLY}",
+                f"typical score at iteration {EARLY}",
                 [_between(pso, EARLY, EARLY)],
+                Claim.typical,
                 at_least=0.9 - ROUNDING,
             ),
             ends_at(PSO, 0.95),
-            ends("No gain past 30 particles", "none", LARGE_PSO, PSO, at_most=NO_GAIN),
-            quicker("The exploration warm-up speeds up later training", "faster", WARM_UP, PSO, 15),
+            on_average("No gain past 30 particles", "none", LARGE_PSO, PSO, at_most=NO_GAIN),
+            Claim(
+                "The exploration warm-up speeds up later training",
+                "significantly",
+                *early(WARM_UP, PSO, 15),
+                at_least=2 * ROUNDING,
+            ),
             ends_at(GA, 0.9),
-            ends("No gain past 100 genomes", "none", LARGE_GA, USUAL_GA, at_most=NO_GAIN),
-            quicker("PSO 30 is quicker than GA 30", "much quicker", PSO, GA, 5),
-            ends("PSO 30 ends above GA 30", "0.95 against 0.9", PSO, GA, at_least=0),
-            ends(
+            on_average("No gain past 100 genomes", "none", LARGE_GA, USUAL_GA, at_most=NO_GAIN),
+            Claim("PSO 30 is quicker than GA 30", "much quicker", *early(PSO, GA, 5), at_least=0),
+            Claim(
+                "PSO 30 ends above GA 30",
+                "0.95 against 0.9",
+                "typical test score, PSO 30 less GA 30",
+                [pso.values(), study[GA].values()],
+                _typical_gap,
+                at_least=0.05 - ROUNDING,
+            ),
+            on_average(
                 "GA 100 nearly matches PSO 30",
                 "nearly the same",
                 USUAL_GA,
@@ -169,6 +185,10 @@ class Moutarde(Paper):
             Figure("Figure 5: population sizes", [GA, USUAL_GA, LARGE_GA]),
             Figure("Figure 6: PSO against GA", [PSO, GA, USUAL_GA]),
         ]
+
+
+def _typical_gap(first: Array, second: Array, axis: int) -> Array:
+    return Claim.typical(first, axis) - Claim.typical(second, axis)
 
 
 def _between(variant: Variant, first: int, last: int) -> Array:

@@ -11,7 +11,9 @@ from evoyard import Array, Choice, Claim, Figure, Paper, Reading, Study, Variant
 from evoyard_tasks.navigation.task import Navigation
 
 TRIALS, EARLY_TRIALS = 300, 100
-SEEDS = 240
+# The runs and the margin were fixed on a pilot study with other seeds.
+SEEDS, FIRST_SEED = 480, 2000
+CLEARLY_LESS = 0.9  # Of the other's steps. The paper's own ratio is 0.71.
 LEARNING = ("swarm", "individual")
 # The order of the actions along the APDF's axis changes the cost fivefold, so seeds take all 24.
 ORDERS = {"controller.head.order": [list(order) for order in permutations(range(4))]}
@@ -61,9 +63,11 @@ METHODS = (
 
 def _runs(method: str) -> tuple[int, int]:
     """Return a method's runs under the main reading, and under another."""
-    if method in PRINTED:  # No seed has ever learnt, so a few settle it.
+    if method in PRINTED:  # Hardly any seed learns, so a few settle it.
         return 24, 6
-    return (24, 0) if "step cost" in method else (SEEDS, 48)
+    if "step cost" in method:  # It bears on no claim.
+        return 24, 0
+    return {"SGA": SEEDS, "SGA near Table 1": 288}.get(method, 96), 48
 
 
 def _reading(name: str, changes: dict[str, Any], controller: str | None = None) -> Reading:
@@ -139,6 +143,7 @@ class Kuremoto(Paper):
             for (name, learning), variant in METHODS.items()
         }
         return {
+            "seed": FIRST_SEED,
             "task": "navigation",
             "budget": {"iterations": TRIALS},
             # The last policy counts, so there is nothing for validation to choose.
@@ -165,29 +170,33 @@ class Kuremoto(Paper):
                 Claim(
                     f"Swarm learning converges faster ({name})",
                     "faster",
-                    f"mean steps of the first {EARLY_TRIALS} trials, swarm less individual",
+                    f"mean steps of the first {EARLY_TRIALS} trials, swarm over individual",
                     [_paired(partial(cost, trials=EARLY_TRIALS), swarm, alone)],
-                    _gap(np.mean),
-                    at_most=0,
+                    _ratio(np.mean),
+                    at_most=CLEARLY_LESS,
                 ),
                 Claim(
                     f"Swarm learning ends with shorter paths ({name})",
                     "232 against 327",
-                    "median final path, swarm less individual",
+                    "median final path, swarm over individual",
                     [-_paired(Variant.values, swarm, alone)],
-                    _gap(np.median),
-                    at_most=0,
+                    _ratio(np.median),
+                    at_most=CLEARLY_LESS,
                 ),
             ]
-        measure, ours = "difference in mean steps per trial", study["SGA, swarm"]
-        for name, learning in TUNED:
-            rival = study[f"{name}, {learning}"]
-            title = f"Swarm SGA costs less than {learning} {name}", "lowest cost", measure
-            if name != "SGA":
-                claims.append(Claim(*title, [cost(ours), cost(rival)], Claim.difference, at_most=0))
-            elif rival is not ours:
-                claims.append(Claim(*title, [_paired(cost, ours, rival)], _gap(np.mean), at_most=0))
-        return claims
+        ours = study["SGA, swarm"]
+        return claims + [
+            Claim(
+                f"Swarm SGA costs less than {learning} {name}",
+                "lowest cost",
+                "ratio of mean steps per trial",
+                [_paired(cost, ours, study[f"{name}, {learning}"])],
+                _ratio(np.mean),
+                at_most=CLEARLY_LESS,
+            )
+            for name, learning in TUNED
+            if (name, learning) != ("SGA", "swarm")
+        ]
 
     def figures(self) -> list[Figure]:
         ours = [
@@ -228,9 +237,9 @@ def _paired(measure: Callable[[Variant], Array], *variants: Variant) -> Array:
     )
 
 
-def _gap(estimate: Callable[..., Array]) -> Callable[..., Array]:
-    """Return the statistic that takes one row's estimate from the other's."""
-    return lambda rows, axis: estimate(rows[0], axis) - estimate(rows[1], axis)
+def _ratio(estimate: Callable[..., Array]) -> Callable[..., Array]:
+    """Return the statistic that divides one row's estimate by the other's."""
+    return lambda rows, axis: estimate(rows[0], axis) / estimate(rows[1], axis)
 
 
 def _learnt(variants: list[Variant]) -> Array:

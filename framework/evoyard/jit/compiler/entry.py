@@ -37,16 +37,20 @@ def compile_kernel(
     function: Callable[..., int], frame: ArgumentFrame, shaken: bool
 ) -> machine.Build:
     """Compile `function(*arguments, first, second)` to machine code."""
-    out = Emitter(frame.reached, shaken)
-    out.calls.append(Call(compile_kernel.__code__, __name__, 0))
+    emit_kernel(function, frame, out := Emitter(frame.reached, shaken))
+    code = optimized(str(out.module), has_lanes=out.has_lanes)
+    return machine.Build(code, next(iter(out.remarks), None), out.heap_words, tuple(out.faults))
+
+
+def emit_kernel(function: Callable[..., int], frame: ArgumentFrame, out: Emitter) -> None:
+    """Write its LLVM IR."""
+    out.calls.append(Call(emit_kernel.__code__, __name__, 0))
     with out.writing(), _recursing():
-        words = map(out.word, count(machine.FIRST_ARGUMENT))
+        words = count(machine.FIRST_ARGUMENT)
         arguments = [_unpack(slot, words, "an array") for slot in frame.slots]
         integers = [Number(argument, INT) for argument in out.function.args[1:]]
         result = attempt(lambda: call(function, *arguments, *integers))
         out.builder.ret(lift(0 if result is NEVER or result is None else result, INT))
-    code = optimized(str(out.module), has_lanes=out.has_lanes)
-    return machine.Build(code, next(iter(out.remarks), None), out.heap_words, tuple(out.faults))
 
 
 @contextlib.contextmanager
@@ -61,7 +65,7 @@ def _recursing() -> Iterator[None]:
 
 def _unpack(slot: Slot, words: Iterator[Any], name: str) -> Any:
     def read(kind: Any) -> Any:
-        return emitter().prologue.load(next(words), typ=kind)
+        return emitter().read_word(next(words), kind)
 
     match slot:
         case NumberSlot():

@@ -66,6 +66,9 @@ class Emitter:
     branches, both are run, and `mask` says which lanes the instructions are meant for.
     """
 
+    has_frame = True
+    """Whether the kernel runs under Python, which it tells of faults and lets see to signals."""
+
     def __init__(self, covered: Fingerprint, shaken: bool) -> None:
         self.covered, self.shaken = covered, shaken
         self.module = ir.Module()
@@ -160,6 +163,10 @@ class Emitter:
         """Return the address of a word of the kernel's frame."""
         return self.prologue.gep(self.function.args[0], [I32(index)], source_etype=I64)
 
+    def read_word(self, index: int, kind: Any) -> Any:
+        """Return a word of the frame that stays the same throughout a call."""
+        return self.prologue.load(self.word(index), typ=kind)
+
     def leave_if(self, condition: Any, message: str | None = None) -> Any:
         """End the kernel if a condition holds: with a fault, or to pass on that of a callee.
 
@@ -169,7 +176,7 @@ class Emitter:
         branch = self.builder.cbranch(condition, failed, passed)
         branch.set_weights([1, 2**20])
         self.builder.position_at_end(failed)
-        if message:
+        if message and self.has_frame:
             code, line = self.authors_line() or (None, 0)
             self.faults.append(Fault(message, *self.covered.locate(code, line)))
             self.builder.store(I64(len(self.faults)), self.word(machine.FAULT))

@@ -273,7 +273,8 @@ def _hints(hints: list[str]) -> Any:
 
 def spend(work: int, times: Any = ONCE) -> None:
     """Count down the kernel's fuel, and let Python see to its signals whenever that runs out."""
-    out = emitter()
+    if not (out := emitter()).has_frame:
+        return
     builder, fuel = out.builder, out.word(machine.FUEL)
     left = builder.sub(builder.load(fuel, typ=I64), builder.mul(I64(work), times))
     builder.store(left, fuel)

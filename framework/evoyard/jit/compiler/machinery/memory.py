@@ -224,7 +224,7 @@ def allocate(dtype: Any, shape: Sequence[Any]) -> Array:
         pointer.align, pointer.type = 64, POINTER
         out.stack_words += words
     else:
-        workspace = out.prologue.load(out.word(machine.WORKSPACE), typ=POINTER)
+        workspace = out.read_word(machine.WORKSPACE, POINTER)
         pointer = out.prologue.gep(workspace, [I64(out.heap_words)], source_etype=I32)
         out.heap_words += words
     buffer = Buffer(

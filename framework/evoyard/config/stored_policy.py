@@ -1,4 +1,4 @@
-"""policy.npz: all that is needed to act, without the task."""
+"""Reads policy.npz, whose controller and head are found and validated as a config's are."""
 
 import json
 from dataclasses import replace
@@ -9,29 +9,12 @@ from evoyard import spaces
 from evoyard.config.draft import Draft, Origin
 from evoyard.config.validation import component
 from evoyard.errors import InputError
+from evoyard.npz import read_npz, reading
 from evoyard.policy import Policy
 from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import KEPT, Parameters, PolicySpec
 from evoyard.registry import Registry
-from evoyard.storage.bundle import plain
-from evoyard.storage.npz import read_npz, reading, write_npz
 from evoyard.units import Units
-
-
-def write_policy(path: Path, policy: Policy) -> None:
-    """Store a policy."""
-    facts, arrays = {}, dict(vars(policy.values))
-    if spec := policy.spec:
-        arrays |= spec.scaling.arrays()
-        facts = {
-            "controller": plain(spec.controller.options()),
-            "head": plain(spec.head.options()),
-            "observations": spec.observations.describe(),
-            "actions": spec.actions.describe(),
-            "agents": spec.agents,
-            "units": spec.units and vars(spec.units),
-        }
-    write_npz(path, "policy", facts, arrays)
 
 
 def read_policy(path: Path, registry: Registry, advice: str = "") -> Policy:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -16,10 +16,15 @@ from evoyard.versions import FORMAT
 
 def write_npz(path: Path, kind: str, facts: dict[str, Any], arrays: dict[str, Any]) -> None:
     """Store JSON facts and named arrays."""
+    with replacing(path, durable=True) as file:
+        store_npz(file, kind, facts, arrays)
+
+
+def store_npz(file: IO[bytes], kind: str, facts: dict[str, Any], arrays: dict[str, Any]) -> None:
+    """Write them to an open file."""
     header = json.dumps({"format": FORMAT, "kind": kind, **facts}).encode()
     save = np.savez_compressed if kind == "policy" else np.savez
-    with replacing(path, durable=True) as file:
-        save(file, allow_pickle=False, facts=np.frombuffer(header, np.uint8), **arrays)
+    save(file, allow_pickle=False, facts=np.frombuffer(header, np.uint8), **arrays)
 
 
 @contextmanager

@@ -1,0 +1,115 @@
+"""Records whole episodes as arrays, many at a time."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from evoyard import generators
+from evoyard.arrays import Array
+from evoyard.contracts.task import EpisodicTask
+from evoyard.engine.base import score_episodes
+from evoyard.engine.batch import REPORTED_ROWS, STATUS
+from evoyard.engine.kinds import batch_type
+from evoyard.errors import blaming
+from evoyard.flat_values import actions_of, observations_of
+from evoyard.jit.lanes import LANES
+from evoyard.policy.batch import PolicyBatch
+from evoyard.policy.spec import Parameters, PolicySpec
+
+
+@dataclass(frozen=True, eq=False)
+class Trajectory(Mapping[str, Array]):
+    """One episode. Each array has a row for each step, and can be read by name too.
+
+    A row holds what an agent saw, what it then did, and the reward that it had for that round.
+    """
+
+    observations: Array
+    actions: Array
+    rewards: Array
+    agents: Array
+    score: float
+    metrics: dict[str, float]
+
+    def __getitem__(self, name: str) -> Array:
+        return {key: getattr(self, key) for key in self}[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(("observations", "actions", "rewards", "agents"))
+
+    def __len__(self) -> int:
+        return len(tuple(iter(self)))
+
+    def __repr__(self) -> str:
+        return f"<Trajectory of {len(self.rewards):,} steps, score {self.score:.4g}>"
+
+
+class Recorder:
+    """Plays a policy on a block of lanes, a round at a time. A Python task gets one lane."""
+
+    def __init__(self, task: EpisodicTask, spec: PolicySpec, parameters: Parameters) -> None:
+        kind, self._task = batch_type(task), task
+        lanes = LANES if kind.is_compiled else 1
+        self._batch = kind(task, lanes, spec.carried_rows, early=spec.scaling.early, credits=True)
+        self._policies = PolicyBatch(spec, self._batch, rows=len(parameters.weights))
+        self._policies.take(parameters)
+
+    def record(self, seeds: Array) -> list[Trajectory]:
+        """Return the episodes of some seeds."""
+        lanes = self._batch.lanes
+        try:
+            with blaming(self._task.label), generators.borrowed():
+                blocks = (seeds[first : first + lanes] for first in range(0, len(seeds), lanes))
+                return [episode for block in blocks for episode in self._block(block)]
+        finally:
+            self._batch.close()
+
+    def _block(self, seeds: Array) -> Iterator[Trajectory]:
+        batch, task, playing = self._batch, self._task, np.arange(len(seeds))
+        batch.begin(slice(len(seeds)), seeds)
+        steps: list[tuple[Array, ...]] = []
+        results = np.zeros((batch.result_rows, len(seeds)), np.int32)
+        while live := len(playing):
+            steps += self._round(playing)
+            if (is_over := batch.counters[STATUS, :live] < 0).any():
+                batch.measure(live, 0)
+                rows = np.vstack([batch.counters[:REPORTED_ROWS], batch.measured.view(np.int32)])
+                results[:, playing[is_over]] = rows[:, :live][:, is_over]
+                playing = playing[~is_over]
+                batch.carried[:, : len(playing)] = batch.carried[:, :live][:, ~is_over]
+        metrics = batch.read_results(results)
+        scores = score_episodes(task, metrics)
+        episodes, agents, seen, choices, rewards = map(np.concatenate, zip(*steps, strict=True))
+        seen, done = observations_of(task.observations, seen), actions_of(task.actions, choices)
+        order, ends = np.argsort(episodes, kind="stable"), np.bincount(episodes).cumsum()
+        for number, rows in enumerate(np.split(order, ends[:-1])):
+            own = {name: float(values[number]) for name, values in metrics.items()}
+            score = float(scores[number])
+            yield Trajectory(seen[rows], done[rows], rewards[rows], agents[rows], score, own)
+
+    def _round(self, playing: Array) -> list[tuple[Array, ...]]:
+        """Let each agent act. Return, of those that were not done, the episodes and the steps."""
+        batch, policies, live, turns = self._batch, self._policies, len(playing), []
+        for agent in range(batch.agents):
+            acts = batch.counters[STATUS, :live] >> agent & 1 == 0
+            seen = batch.observations(live, agent)
+            if batch.is_compiled:
+                policies.forward(live, agent)
+                policies.choose(live, 0)
+            else:  # What was seen had all its digits, and left the lane as it was.
+                batch.observe(live, agent)
+                policies.decide(0, agent)
+            turns.append((acts, seen, batch.action[:, :live].T.copy()))
+            batch.step(live, agent)
+        rewards, batch.rewards[...] = batch.rewards[:, :live].astype(float), 0
+        return [
+            (
+                playing[acts],
+                np.full(acts.sum(), agent),
+                seen[acts],
+                chosen[acts],
+                rewards[agent, acts],
+            )
+            for agent, (acts, seen, chosen) in enumerate(turns)
+        ]

@@ -1,0 +1,28 @@
+"""Writes policy.npz: all that is needed to act, without the task."""
+
+import io
+from typing import Any
+
+from evoyard.npz import store_npz
+from evoyard.policy.spec import Parameters, PolicySpec
+from evoyard.settings import plain
+
+POLICY = "policy.npz"
+
+
+def policy_bytes(spec: PolicySpec | None, values: Parameters) -> bytes:
+    """Return the content of a policy's file."""
+    facts: dict[str, Any] = {}
+    arrays = dict(vars(values))
+    if spec:
+        arrays |= spec.scaling.arrays()
+        facts = {
+            "controller": plain(spec.controller.options()),
+            "head": plain(spec.head.options()),
+            "observations": spec.observations.describe(),
+            "actions": spec.actions.describe(),
+            "agents": spec.agents,
+            "units": spec.units and vars(spec.units),
+        }
+    store_npz(content := io.BytesIO(), "policy", facts, arrays)
+    return content.getvalue()

@@ -1,0 +1,69 @@
+"""The points that a search among integers has paid for, so that it never does so twice."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from evoyard.arrays import Array
+
+KEY_BYTES, OBJECTIVE_BYTES = 20, 4
+
+
+class SeenPoints:
+    """Rows of figures, each under a digest of its objective and its point.
+
+    The arrays only grow, so what `arrays` once gave to a checkpoint stays as it was.
+    """
+
+    def __init__(self, stored: Mapping[str, Any]) -> None:
+        self._keys = stored.get("seen_keys", np.zeros((0, KEY_BYTES), np.uint8))
+        self._figures = stored.get("seen_figures", np.zeros((0, 0)))
+        self.last_news = int(stored.get("seen_last", 0))
+        """The latest iteration that brought a new point."""
+        self._places = {key.tobytes(): place for place, key in enumerate(self._keys)}
+        self._counts = Counter(key[:OBJECTIVE_BYTES] for key in self._places)
+
+    @staticmethod
+    def keys(objective: str, points: Array) -> list[bytes]:
+        """Return a key for each point."""
+        start, size = _digest(objective.encode(), OBJECTIVE_BYTES), KEY_BYTES - OBJECTIVE_BYTES
+        return [start + _digest(point.tobytes(), size) for point in points]
+
+    def count(self, objective: str) -> int:
+        """Return how many points of an objective it has."""
+        return self._counts[_digest(objective.encode(), OBJECTIVE_BYTES)]
+
+    def unseen(self, keys: Sequence[bytes]) -> Array:
+        """Return the first place of each key that is new."""
+        firsts = {key: n for n, key in reversed([*enumerate(keys)]) if key not in self._places}
+        return np.array(sorted(firsts.values()), int)
+
+    def add(self, keys: Sequence[bytes], figures: Array, iteration: int) -> None:
+        """Take in new points."""
+        start, end = len(self._places), len(self._places) + len(keys)
+        if end > len(self._keys):
+            self._keys = np.resize(self._keys[:start], (2 * end, KEY_BYTES))
+            self._figures = np.resize(self._figures[:start], (2 * end, figures.shape[1]))
+        if keys:
+            self._keys[start:end] = np.frombuffer(b"".join(keys), np.uint8).reshape(-1, KEY_BYTES)
+            self._figures[start:end], self.last_news = figures, iteration
+            self._places.update(zip(keys, range(start, end), strict=True))
+            self._counts[keys[0][:OBJECTIVE_BYTES]] += len(keys)
+
+    def rows(self, keys: Sequence[bytes], otherwise: Array) -> Array:
+        """Return the figures of some points, or for one that it lacks a row of `otherwise`."""
+        places = np.array([self._places.get(key, -1) for key in keys])
+        return np.where(places[:, np.newaxis] < 0, otherwise, self._figures[places])
+
+    def arrays(self) -> dict[str, Any]:
+        """Return what is stored of it."""
+        used = slice(len(self._places))
+        held = {"keys": self._keys[used], "figures": self._figures[used], "last": self.last_news}
+        return {f"seen_{name}": value for name, value in held.items()}
+
+
+def _digest(content: bytes, size: int) -> bytes:
+    return hashlib.blake2b(content, digest_size=size).digest()
