@@ -15,6 +15,7 @@ import time
 from contextlib import suppress
 from functools import partial
 from itertools import count
+from pathlib import Path
 
 from timing import CORES, all_cores, fastest, pin, row, table
 
@@ -381,9 +382,30 @@ def overheads():
         )
 
 
+def swarms():
+    import jax_swarm
+
+    table("Swarms", "Work", "Evoyard, steps/s", "JAX, steps/s", "Ratio")
+    few = {"episodes": 4, "validation_episodes": 4, "test_episodes": 4}
+    for robots, iterations in ((20, 60), (200, 4)):
+        ours = training_rate(
+            plugins=[Path(__file__).parents[1] / "examples/plugins/flock.py"],
+            task={"name": "flock", "robots": robots},
+            optimizer={"population": 32},
+            evaluation=few,
+            budget={"iterations": iterations},
+        )
+        against(
+            f"Whole training, {robots} robots of `flock.py`", ours, jax_swarm.rate(robots, 32, 4)
+        )
+    for agents in (10, 100, 1000):
+        rate = scoring_rate(32, 4, task={"name": "team-forage", "agents": agents})
+        row(f"Scoring `team-forage`, {agents:,} animats", amount(rate), "", "")
+
+
 SECTIONS = {
     function.__name__: function
-    for function in (headline, shapes, unmatched, arrays, loops, commands, overheads)
+    for function in (headline, shapes, unmatched, swarms, arrays, loops, commands, overheads)
 }
 
 if __name__ == "__main__":

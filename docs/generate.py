@@ -7,7 +7,7 @@ import click
 
 from evoyard.catalogue import listing, options_of
 from evoyard.cli import main
-from evoyard.config.schema import Budget, EvaluationOptions
+from evoyard.config.schema import Budget, EvaluationOptions, LearnerOptions
 from evoyard.registry import BUILT_IN, installed
 from evoyard.studies.plan import StudyOptions
 
@@ -76,6 +76,7 @@ def reference() -> str:
     for name, options in {
         "evaluation": EvaluationOptions,
         "budget": Budget,
+        "learner": LearnerOptions,
         "study": StudyOptions,
     }.items():
         parts += [f"## `[{name}]`\n", f"{options.__doc__}\n", options_table(options_of(options))]

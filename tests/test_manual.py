@@ -70,6 +70,7 @@ def test_links_lead_somewhere(page):
         ("plugins/robot", 100),
         ("plugins/shop", 250),
         ("plugins/together", 475),
+        ("plugins/flock", -0.6),
     ],
 )
 def test_an_example_learns(name, least):
@@ -81,6 +82,8 @@ def test_the_longer_examples_start():
     assert evoyard.run(ROOT / "examples/forage-larger-brain.toml", **brief).parameters == 216
     study = evoyard.study(ROOT / "examples/study.toml", study={"seeds": 1}, **brief)
     assert [len(variant.runs) for variant in study.variants] == [1, 1, 1]
+    for name in ("cooperation", "evolution-with-learning"):
+        assert not evoyard.study(ROOT / f"examples/{name}.toml", study={"seeds": 1}, **brief).failed
     evoyard.run(task="pendulum", out="earth", **brief)
     shutil.copytree(ROOT / "examples", "examples")
     assert not evoyard.study("examples/warm-start.toml", study={"seeds": 1}, **brief).failed

@@ -19,7 +19,6 @@ from .contracts.reporter import Reporter, RunInfo
 from .contracts.storage import Arrays, Kept, Memory, Scratch, Weights
 from .contracts.task import EpisodicTask, Objective, PythonTask, Task
 from .coordinates import Coordinates
-from .engine.pupil import Pupil, Transition
 from .engine.stepper import Stepper
 from .engine.trajectories import Trajectory
 from .errors import EvoyardError, InputError, Notice, PluginError, suggest
@@ -32,6 +31,7 @@ from .kit.numbers import clip, sigmoid, where
 from .kit.randomness import Random
 from .local_code import CodeReference
 from .policy import Policy
+from .policy.pupil import Pupil, Transition
 from .records.evaluation import Generation
 from .records.result import Result
 from .spaces import Box, Discrete, Inputs, Product, Space

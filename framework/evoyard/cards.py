@@ -48,7 +48,7 @@ def svg_chart(curves: Mapping[str, tuple[Array, Array]], x_label: str, y_label: 
         _text(x, bottom + 16, amount(v), "middle") for v, x in zip(xs, across(xs), strict=True)
     ]
     for value, y in zip(ys, down(ys), strict=True):
-        parts.append(f'<path d="M{LEFT} {y}H{right}" stroke="#8884"/>')
+        parts.append(f'<path d="M{LEFT} {y}H{right}" stroke="#888" stroke-opacity="0.3"/>')
         parts.append(_text(LEFT - 6, y + 4, figure(value), "end"))
     for number, (name, line) in enumerate(lines.items()):
         look = f'stroke="{PALETTE[number % 6]}" stroke-dasharray="{DASHES[number // 6 % 3]}"'

@@ -15,13 +15,24 @@ from evoyard_tasks.forage.task import Forage
 from evoyard_tasks.forecast.task import Forecast
 from evoyard_tasks.navigation.paper import Kuremoto
 from evoyard_tasks.navigation.task import Navigation
+from evoyard_tasks.team_forage.task import TeamForage
 
 
 @hookimpl
 def evoyard_components() -> list[type]:
     """Offer the tasks and the papers."""
     control = Cartpole, Acrobot, MountainCar, ContinuousMountainCar, Pendulum
-    return [Forage, Navigation, Forecast, *control, Gymnasium, Function, Moutarde, Kuremoto]
+    return [
+        Forage,
+        TeamForage,
+        Navigation,
+        Forecast,
+        *control,
+        Gymnasium,
+        Function,
+        Moutarde,
+        Kuremoto,
+    ]
 
 
 @hookimpl

@@ -38,7 +38,7 @@ def test_a_card_has_the_curve_and_keeps_names_as_text():
 
     result = evoyard.run(quick(9), task="function")
     chart = ElementTree.fromstring(f"<div>{result._repr_html_()}</div>")[-1]
-    line = next(part.get("d") for part in chart if part.get("stroke-width"))
+    line = [part.get("d") for part in chart if part.get("stroke-width")][-1]
     x, y = np.array(re.findall(r"([\d.]+),([\d.]+)", line), float).T
     steps, scores = (
         [row[name] for row in result.history] for name in ("steps", "validation_score")

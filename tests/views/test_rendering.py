@@ -10,6 +10,8 @@ from PIL import Image
 import evoyard
 from evoyard.api.replays import recorded_episode
 from evoyard.seeds import Purpose, Seeds
+from evoyard.views import Console, Screen
+from evoyard.views.round import draw_round
 from support import Page, cli, quick, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::evoyard.errors.Caution")
@@ -50,7 +52,10 @@ def test_the_pictures_are_those_that_gymnasium_renders():
         env.step(action)
         assert (np.asarray(episode.rendering(number)) == env.render()).all()
     assert "as the environment renders it" in Page(evoyard.report("run")).text
-    assert "▀" in cli("replay", "run", env={"PYTHONIOENCODING": "utf-8"}).stdout
+    screen = draw_round(episode, Screen(100, 30), 0)
+    colours = {segment.style.color for segment in Console().render(screen) if "▀" in segment.text}
+    assert len(colours) > 10
+    assert "▀" not in cli("replay", "run").stdout  # Without colours, those would show nothing.
 
 
 def test_a_long_episode_plays_evenly_and_in_its_own_time():

@@ -13,10 +13,10 @@ from evoyard.api.runs import Location, load, notify
 from evoyard.config.schema import CONFIG
 from evoyard.errors import EvoyardError, InputError, PluginError, blaming
 from evoyard.export.python import python_file
-from evoyard.export.trimming import trimmed
 from evoyard.files import write_atomically
 from evoyard.policy import Policy
 from evoyard.policy.spec import PolicySpec
+from evoyard.policy.trimming import trimmed
 from evoyard.records.result import Result
 from evoyard.storage.folders import writing
 from evoyard.storage.run_folder import RunFolder
@@ -37,6 +37,8 @@ def export(
         raise InputError(f"Export to a file that ends in .py or .c, not to {target}.")
     policy = _policy_of(source, plugins)
     spec, values = trimmed(policy.acting_spec(), policy.values)
+    if spec.learner:
+        raise InputError("This policy learns during its episodes, and an export cannot do that.")
     title = f"{MARK} {__version__} exported: {spec.controller.name} + {spec.head.name}."
     try:
         with blaming(spec.controller.label):

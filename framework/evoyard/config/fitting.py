@@ -65,7 +65,7 @@ def fit_options(draft: Draft, task: BaseTask, registry: Registry) -> None:
 
 
 def suit_search(
-    draft: Draft, task: EpisodicTask, controller: Controller, registry: Registry
+    draft: Draft, task: EpisodicTask, controller: Controller, registry: Registry, chooses_head: bool
 ) -> None:
     """Give a draft the starting range and the head that suit a search, unless it has its own."""
     with blaming(task.label):
@@ -73,7 +73,7 @@ def suit_search(
     is_open = not draft.data["optimizer"].keys() & {"bounds", "initial_range"}
     if is_open and (spread := controller.spread_for(inputs)) != controller.spread:
         draft.merge({"optimizer.initial_range": (-spread, spread)}, CHOSEN)
-    if draft.data["controller"].get("head") is None:
+    if chooses_head and draft.data["controller"].get("head") is None:
         has_memory = _has_memory(controller, inputs, actions)
         for name, offer in registry.offers("head").items():
             if (options := offer.value.helps_search(task, has_memory)) is not None:
@@ -113,4 +113,5 @@ def _sets_up_optimizer(draft: Draft) -> bool:
         or "episodes" in _keys(draft, "evaluation")
         or _keys(draft, "budget") & {"iterations", "evaluations"}
         or draft.data.get("schedule")
+        or draft.data.get("learner")
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from evoyard.spaces import Box
 NARROWEST_START = 1e-6
 MOST_PARAMETERS = 5_000_000
 MOST_OTHER_VALUES = 20_000_000
+MOST_CARRIED = 1_000_000
 
 
 def choose_head(
@@ -66,7 +68,7 @@ def _takes(head: str, options: dict[str, Any], registry: Registry) -> bool:
     return not offer or options.keys() <= {"name", *offer.value.model_fields}
 
 
-def check_pairing(phase: Phase, controller: Controller | None) -> int:
+def check_pairing(phase: Phase, controller: Controller | None, beside: Learner | None) -> int:
     """Refuse components that make no sense together, and sizes past the limits.
 
     Return the most parameters that a policy can have.
@@ -92,7 +94,8 @@ def check_pairing(phase: Phase, controller: Controller | None) -> int:
             task.agent_count,
             Scaling.none(inputs.size),
         )
-    with _pairing(optimizer if isinstance(optimizer, Learner) else head, f"task '{task.name}'"):
+    learner = optimizer if isinstance(optimizer, Learner) else beside
+    with _pairing(learner or head, f"task '{task.name}'"):
         outputs = spec.outputs
     with _pairing(
         controller, f"task '{task.name}' and the {len(outputs)} outputs of head '{head.name}'"
@@ -109,10 +112,15 @@ def check_pairing(phase: Phase, controller: Controller | None) -> int:
         _check_size(optimizer, spec.capacity)
         if not spec.growth[1]:  # Otherwise the warm-up decides how many genes there are.
             search_space(optimizer, Coordinates(Box(-np.inf, np.inf, spec.capacity)))
-    if isinstance(optimizer, Learner):
-        with _pairing(optimizer, f"head '{head.name}'"):
-            optimizer.check(spec.fitted_head())
-        with _pairing(optimizer, f"controller '{controller.name}'"):
+    if beside and not spec.growth[1] and replace(spec, learner=beside).carried_rows > MOST_CARRIED:
+        raise InputError(
+            f"{beside.label} would need over {MOST_CARRIED:,} numbers for each episode. Use a "
+            "smaller controller, or fewer agents."
+        )
+    if learner:
+        with _pairing(learner, f"head '{head.name}'"):
+            learner.check(spec.fitted_head())
+        with _pairing(learner, f"controller '{controller.name}'"):
             if not controller.implements("gradient"):
                 raise ValueError(
                     "it needs a `gradient`. Define one, or name a search as the optimizer"

@@ -6,6 +6,7 @@ from evoyard.config.budgets import usual_budget
 from evoyard.config.defaults import completed
 from evoyard.config.draft import Draft, flatten
 from evoyard.config.fitting import CHOSEN, suit_search
+from evoyard.config.lifetime import read_lifetime
 from evoyard.config.pairing import check_pairing, choose_head
 from evoyard.config.schedule import scheduled_phases
 from evoyard.config.schema import Budget, Config, Document, EvaluationOptions, Phase
@@ -28,23 +29,24 @@ def resolve(draft: Draft, with_defaults: bool = True) -> Config:
     draft, task = completed(draft, registry, with_defaults)
     document = validate(Document, draft.data, draft, ())
     optimizer = component("optimizer", document.optimizer, draft, ("optimizer",), registry)
-    controller = None
+    controller, lifetime = None, read_lifetime(draft, task, optimizer, registry, with_defaults)
     if isinstance(task, EpisodicTask):
         table = {key: value for key, value in document.controller.items() if key != "head"}
         controller = component("controller", table, draft, ("controller",), registry)
         if with_defaults and isinstance(optimizer, Search):
-            suit_search(draft, task, controller, registry)
+            suit_search(draft, task, controller, registry, chooses_head=not lifetime)
             optimizer = component(
                 "optimizer", draft.data["optimizer"], draft, ("optimizer",), registry
             )
 
     evaluation = validate(EvaluationOptions, document.evaluation, draft, ("evaluation",))
+    explorer = lifetime.learner if lifetime else optimizer  # The head has to suit that one.
     if with_defaults and start and start.policy.spec and not names_head:
-        head = head_to_go_on(start.policy.spec, task, optimizer, draft, registry)
+        head = head_to_go_on(start.policy.spec, task, explorer, draft, registry)
     else:
-        head = choose_head(task, optimizer, draft, registry)
+        head = choose_head(task, explorer, draft, registry)
     final = Phase(None, {}, task, optimizer, head, evaluation.episodes)
-    parameters = check_pairing(final, controller)
+    parameters = check_pairing(final, controller, lifetime.learner if lifetime else None)
     if start:
         check_start(start, final, controller, draft)
     budget = validate(Budget, document.budget, draft, ("budget",))
@@ -58,7 +60,7 @@ def resolve(draft: Draft, with_defaults: bool = True) -> Config:
     return Config(
         document.seed,
         controller,
-        (*scheduled_phases(document.schedule, final, draft, registry), final),
+        (*scheduled_phases(document.schedule, final, draft, registry, lifetime), final),
         evaluation,
         budget,
         tuple(_reporter(entry, draft, registry) for entry in document.reporters),
@@ -66,6 +68,7 @@ def resolve(draft: Draft, with_defaults: bool = True) -> Config:
         registry,
         chosen,
         start,
+        lifetime,
     )
 
 

@@ -5,14 +5,18 @@ from typing import Any
 
 from evoyard.config.draft import Draft, flatten, nest
 from evoyard.config.pairing import choose_head
-from evoyard.config.schema import EvaluationOptions, Phase
+from evoyard.config.schema import EvaluationOptions, Lifetime, Phase
 from evoyard.config.validation import component, validate
 from evoyard.errors import suggest
 from evoyard.registry import Registry
 
 
 def scheduled_phases(
-    tables: list[dict[str, Any]], final: Phase, draft: Draft, registry: Registry
+    tables: list[dict[str, Any]],
+    final: Phase,
+    draft: Draft,
+    registry: Registry,
+    lifetime: Lifetime | None,
 ) -> list[Phase]:
     """Return the phases before the last. Each starts where the one before it ends."""
     phases: list[Phase] = []
@@ -40,7 +44,7 @@ def scheduled_phases(
         episodes = validate(EvaluationOptions, given, draft, ("schedule", "evaluation")).episodes
         if not task.has_spaces_of(final.task):
             raise draft.refusal(("schedule", "task"), "it changes what the agents see or can do.")
-        head = choose_head(task, optimizer, draft, registry)
+        head = choose_head(task, lifetime.learner if lifetime else optimizer, draft, registry)
         phases.append(Phase(until, table, task, optimizer, head, episodes, score))
     return phases
 

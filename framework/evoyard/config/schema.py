@@ -1,7 +1,7 @@
 """A complete, validated config."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Final, Literal, cast
+from typing import Annotated, Any, Final, Literal
 
 from pydantic import Field
 
@@ -15,7 +15,7 @@ from evoyard.records.progress import Progress
 from evoyard.registry import Registry
 from evoyard.versions import FORMAT
 
-COMPONENTS = ("task", "controller", "optimizer")
+COMPONENTS = ("task", "controller", "optimizer", "learner")
 MOST_EPISODES = 10_000_000
 CONFIG = "config.toml"
 
@@ -39,6 +39,23 @@ class EvaluationOptions(Options):
     test_episodes: Annotated[int, Field(ge=2, le=MOST_EPISODES)] | Literal["auto"] = option(
         AUTO, "For the reported score. Auto is 10,000, or from 100 for a Python task."
     )
+
+
+class LearnerOptions(Options):
+    """Beside a search, a learner that starts from each genome in each episode. The table also has
+    its `name`, and its own options."""
+
+    inheritance: Literal["darwinian", "lamarckian"] = option(
+        "darwinian", "Whether a search goes on from the genome, or from what was learnt."
+    )
+
+
+@dataclass(frozen=True)
+class Lifetime:
+    """A config's `[learner]`."""
+
+    learner: Learner
+    inheritance: str
 
 
 class Budget(Options):
@@ -69,6 +86,7 @@ class Document(Options):
     task: dict[str, Any] = {}
     controller: dict[str, Any] = {}
     optimizer: dict[str, Any] = {}
+    learner: dict[str, Any] = {}
     evaluation: dict[str, Any] = {}
     budget: dict[str, Any] = {}
     schedule: list[dict[str, Any]] = []
@@ -112,6 +130,7 @@ class Config:
     chosen: dict[str, Any]
     """The settings that were fitted to the task, by their dotted keys."""
     start: Start | None = None
+    lifetime: Lifetime | None = None
 
     @property
     def task(self) -> BaseTask:
@@ -136,13 +155,19 @@ class Config:
     @property
     def title(self) -> str:
         """The names of the components."""
-        parts = (self.task, self.controller, self.optimizer)
+        parts = (
+            self.task,
+            self.controller,
+            self.optimizer,
+            self.lifetime and self.lifetime.learner,
+        )
         return " + ".join(part.name for part in parts if part)
 
     @property
     def parts(self) -> list[Component]:
-        """The task, the controller, the head and the optimizer."""
-        return [part for part in (self.task, self.controller, self.head, self.optimizer) if part]
+        """The task, the controller, the head, the optimizer and any learner beside it."""
+        learner = self.lifetime and self.lifetime.learner
+        return [p for p in (self.task, self.controller, self.head, self.optimizer, learner) if p]
 
     def phase(self, iteration: int, passed: int = 0) -> Phase:
         """Return the phase of an iteration, once so many phases have ended by a score."""
@@ -185,8 +210,11 @@ class Config:
                 for phase in self.phases[:-1]
             ],
         }
+        if lifetime := self.lifetime:
+            table["learner"] = lifetime.learner.options() | {"inheritance": lifetime.inheritance}
         if self.controller and self.head:
-            learners = cast(Learner, self.optimizer).head if self.learns else {}
+            learner = lifetime.learner if lifetime else self.optimizer
+            learners = learner.head if isinstance(learner, Learner) else {}
             head = {
                 k: v for k, v in self.head.options().items() if k == "name" or k not in learners
             }

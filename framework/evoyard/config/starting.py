@@ -45,6 +45,8 @@ def inherited(draft: Draft, is_stored: bool) -> tuple[Draft, Start | None]:
         return draft, start
     if kinds and earlier.data:
         migrate(earlier, registry)
+        if "optimizer" in kinds and "learner" in earlier.data and "learner" not in draft.data:
+            kinds.append("learner")
         base.data |= {kind: earlier.data[kind] for kind in kinds}
         base.origins |= {key: origin for key, origin in earlier.origins.items() if key[0] in kinds}
     _say_if_code_runs(base, earlier)

@@ -16,6 +16,8 @@ from evoyard.policy.spec import KEPT, Parameters, PolicySpec
 from evoyard.registry import Registry
 from evoyard.units import Units
 
+KINDS = {"controller": "controller", "head": "head", "learner": "optimizer"}
+
 
 def read_policy(path: Path, registry: Registry, advice: str = "") -> Policy:
     """Load a policy. `advice` is for when its controller or head is not in the registry."""
@@ -24,14 +26,14 @@ def read_policy(path: Path, registry: Registry, advice: str = "") -> Policy:
         values = Parameters(arrays["weights"], arrays["kept"], arrays["sizes"])
         if "controller" not in facts:
             return Policy(None, values)
-        draft, parts = Draft(), []
-        for kind in ("controller", "head"):
-            if (name := facts[kind]["name"]) not in registry.offers(kind):
+        draft, parts = Draft(), {}
+        for key in filter(facts.get, KINDS):
+            if (name := facts[key]["name"]) not in registry.offers(kind := KINDS[key]):
                 raise InputError(
                     f"{path} needs the {kind} '{name}', which is not installed.{advice}"
                 )
-            draft.origins[kind,] = Origin(str(path), path.parent)
-            parts.append(component(kind, facts[kind], draft, (kind,), registry))
+            draft.origins[key,] = Origin(str(path), path.parent)
+            parts[key] = component(kind, facts[key], draft, (key,), registry)
         observations, actions = (
             spaces.restore(facts["observations"]),
             spaces.restore(facts["actions"]),
@@ -39,11 +41,18 @@ def read_policy(path: Path, registry: Registry, advice: str = "") -> Policy:
         units = Units(**facts["units"]) if facts.get("units") else None
         scaling = Scaling.restore(arrays)
         spec = PolicySpec(
-            parts[0], parts[1], observations, actions, facts["agents"], scaling, units
+            **parts,
+            observations=observations,
+            actions=actions,
+            agents=facts["agents"],
+            scaling=scaling,
+            units=units,
         )
         fits = spec.growth[0] <= values.sizes.min() <= values.weights.shape[1] <= spec.capacity
         if not fits or values.kept.shape[1] != spec.stores.sizes[KEPT]:
-            raise InputError(f"{path} does not fit controller '{parts[0].name}' as it is now.")
+            raise InputError(
+                f"{path} does not fit controller '{spec.controller.name}' as it is now."
+            )
     return Policy(spec, values) if "units" in facts else _with_units(path, spec, values, registry)
 
 

@@ -171,6 +171,12 @@ class Search(Optimizer):
         """Update the state. Higher scores are better, and a candidate that failed has -inf."""
         raise self.missing("tell")
 
+    def inherit(self, state: State, changes: Array) -> None:
+        """Under Lamarckian inheritance, hear before `tell` how learning has changed each genome.
+
+        `tell` then gets the changed ones, so only a search that ignores those needs this.
+        """
+
     def favourite(self, state: State) -> Array | None:
         """Return a genome worth validating beside the iteration's best, such as a mean."""
         return None
@@ -196,6 +202,11 @@ class Learner(Optimizer):
     def head(self) -> dict[str, Any]:
         """The name of the head that this learner needs, and any options that it sets on it."""
         raise self.missing("head")
+
+    @classmethod
+    def lifetime_defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Return the options that suit it beside a search, where it has one episode to learn in."""
+        return {}
 
     def head_for(self, task: EpisodicTask) -> str:
         """Name the head that suits a task, for a config that does not name or set up its `head`."""

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 PURPOSES = ("training", "validation", "test")
 RENDER_MODES = ("rgb_array", "ansi")
-MOST_AGENTS = 31  # One bit for each in a word, beside the bit for the episode's end.
+MOST_AGENTS = 1000
 
 
 class BaseTask(Component):
@@ -184,6 +184,9 @@ class Task(EpisodicTask):
     episode's Random.
     """
 
+    simultaneous: ClassVar[bool] = False
+    """Whether all agents observe before any acts. Otherwise each sees what those before it did."""
+
     def reset(self, rng: Random) -> Any:
         """Return the first state of an episode."""
         raise self.missing("reset")
@@ -199,8 +202,12 @@ class Task(EpisodicTask):
         """
         raise self.missing("step")
 
+    def advance(self, state: Any) -> Any:
+        """Return the state after the world's own move, once all agents have acted in a round."""
+        return state
+
     def end_round(self, state: Any, agent: int) -> float:
-        """Return a further reward for an agent that is not done, once all have acted."""
+        """Return a further reward for an agent that is not done, after `advance`."""
         return 0.0
 
     def measure(self, state: Any) -> tuple[float, ...]:

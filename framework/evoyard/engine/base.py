@@ -13,7 +13,14 @@ from evoyard.contracts.task import BaseTask
 from evoyard.errors import PluginError, blaming
 from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import PolicySpec
-from evoyard.records.evaluation import OPENING_RETURN, Episodes, Evaluation, Lineup, Population
+from evoyard.records.evaluation import (
+    LEARNT,
+    OPENING_RETURN,
+    Episodes,
+    Evaluation,
+    Lineup,
+    Population,
+)
 
 
 class Tile(NamedTuple):
@@ -67,7 +74,9 @@ class Engine(ABC):
         means = totals / count
         named = dict(zip(metrics, means[1:], strict=True))
         openings = named.pop(OPENING_RETURN, np.zeros(0))
-        return Evaluation(means[0], named, int(steps), episode_scores, openings)
+        genes = [named.pop(name) for name in metrics if name.startswith(LEARNT)]
+        learnt = np.transpose(genes) if genes else None
+        return Evaluation(means[0], named, int(steps), episode_scores, openings, learnt)
 
     @abstractmethod
     def tile_shape(self, population: Population, episodes: Episodes) -> tuple[int, int]:

@@ -12,16 +12,17 @@ from evoyard.errors import InputError
 from evoyard.jit import Kernel
 from evoyard.jit.lanes import columns
 from evoyard.policy.batch import action_columns
-from evoyard.policy.scaling import Scaling
+from evoyard.policy.spec import PolicySpec
+from evoyard.records.evaluation import LEARNT
 from evoyard.seeds import as_words, scramble
 from evoyard.spaces import Box, Discrete
 
 # The rows of the counters. The return takes two, which each kind of batch fills in its own way.
-# STATUS has a bit for each agent that is done, and the bit ENDED.
+# STATUS counts the agents that are done, and has the bit ENDED.
 RETURN, RETURN_REST, STEPS, ROUNDS, STATUS, JOB = range(6)
 COUNTER_ROWS = 6
 REPORTED_ROWS = ROUNDS + 1
-"""An episode's result has so many rows of the counters, and then the task's metrics."""
+"""An episode's result has so many rows of the counters, and then what was measured."""
 ENDED = -(2**31)
 Value = TypeVar("Value")
 
@@ -44,30 +45,32 @@ class EnvironmentBatch(ABC):
         self,
         task: EpisodicTask,
         lanes: int,
-        memory_rows: int = 0,
+        spec: PolicySpec | None = None,
         plain: bool = False,
-        early: Scaling | None = None,
         credits: bool = False,
     ) -> None:
-        """A `plain` batch is not compiled. An `early` scaling applies to 64-bit observations.
+        """It has room for the memories of policies of some `spec`. A `plain` one is not compiled.
 
-        `rewards` says who got what if there is one lane, or with `credits`.
+        `rewards` says who got what if there is one lane or a learner, or with `credits`.
         """
-        state_rows = self.state_rows(task)
-        self.usable_lanes = lanes
-        self.task, self.lanes, self.agents = task, lanes, task.agent_count
-        self.start_rows = state_rows + 2
+        self.task, self.lanes, self.usable_lanes = task, lanes, lanes
+        self.agents = agents = task.agent_count
+        self.credits = credits or lanes == 1 or bool(spec and spec.learner)
+        self.start_rows = self.state_rows(task) + 2
         # All that an episode carries from step to step is in one array, to move between lanes.
-        self.carried = columns(self.start_rows + COUNTER_ROWS + memory_rows, lanes, np.int32)
-        self.state, self.rng_words, self.counters, memory = np.split(
-            self.carried, [state_rows, self.start_rows, self.start_rows + COUNTER_ROWS]
+        sizes = self.start_rows - 2, 2, COUNTER_ROWS, agents * (agents > 1), agents
+        self.carried = columns(sum(sizes) + (spec.carried_rows if spec else 0), lanes, np.int32)
+        self.state, self.rng_words, self.counters, done, rewards, memory = np.split(
+            self.carried, np.cumsum(sizes)
         )
-        self.memory = memory.view(np.float32)
+        self.done = done if agents > 1 else self.counters[STATUS : STATUS + 1]
+        """For each agent, a word whose lowest bit says whether it is done."""
+        self.rewards, self.memory = rewards.view(np.float32), memory.view(np.float32)
         self.observation = columns(task.observations.inputs().size, lanes)
         self.action = action_columns(task.actions.flat(), lanes)
-        self.rewards = columns(self.agents, lanes)
-        self.measured = columns(len(task.metrics) + self.own_rows, lanes)
-        self.metrics = self.measured[: len(task.metrics)]
+        own = len(task.metrics) + self.own_rows
+        self.measured = columns(own + (spec.capacity if spec and spec.is_lamarckian else 0), lanes)
+        self.metrics, self.learnt = self.measured[: len(task.metrics)], self.measured[own:]
 
     @staticmethod
     @abstractmethod
@@ -107,7 +110,7 @@ class EnvironmentBatch(ABC):
         """Start episodes on some lanes."""
         starts = columns(len(self.carried), len(seeds), np.int32)
         self.prepare(seeds, starts[: self.start_rows])
-        self.carried[:, lanes], self.rewards[:, lanes] = starts, 0
+        self.carried[:, lanes] = starts
 
     @property
     def result_rows(self) -> int:
@@ -116,12 +119,14 @@ class EnvironmentBatch(ABC):
 
     def read_results(self, rows: Array) -> dict[str, Array]:
         """Name the rows of words that a driver wrote."""
-        measured = rows[REPORTED_ROWS:][: len(self.metrics)].view(np.float32).astype(float)
+        measured = rows[REPORTED_ROWS:].view(np.float32).astype(float)
+        learnt = measured[len(measured) - len(self.learnt) :]
         return {
             "return": self.returns(rows),
             "steps": rows[STEPS].astype(float),
             "rounds": rows[ROUNDS].astype(float),
-            **dict(zip(self.task.metrics, measured, strict=True)),
+            **dict(zip(self.task.metrics, measured, strict=False)),
+            **{f"{LEARNT}{gene}": values for gene, values in enumerate(learnt)},
         }
 
     @abstractmethod

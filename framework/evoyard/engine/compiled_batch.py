@@ -14,7 +14,7 @@ from evoyard.jit import bind
 from evoyard.jit.lanes import LANES, at, columns, each_lane, floats, mostly_small
 from evoyard.jit.layouts import Part, load, store
 from evoyard.kit.randomness import Random
-from evoyard.policy.scaling import Scaling
+from evoyard.policy.spec import PolicySpec
 from evoyard.spaces import Box
 
 
@@ -26,11 +26,15 @@ class TaskBuffers(NamedTuple):
     wide: bool
     credits: bool
     read_action: Callable[[Array], Any]
+    advances: bool
     limit: int
     state: Array
     counters: Array
+    done: Array
     observation: Array
     action: Array
+    chosen: Array
+    """Where agents act at once, the action of each until the last has chosen."""
     rewards: Array
     results: Array
 
@@ -45,22 +49,26 @@ class CompiledBatch(EnvironmentBatch):
         self,
         task: Task,
         lanes: int,
-        memory_rows: int = 0,
+        spec: PolicySpec | None = None,
         plain: bool = False,
-        early: Scaling | None = None,
-        shaken: float | None = None,
         credits: bool = False,
+        shaken: float | None = None,
     ) -> None:
         self.layout = dry_run(task)
-        super().__init__(task, lanes, memory_rows)
+        super().__init__(task, lanes, spec, plain, credits)
+        waiting = task.agent_count if task.simultaneous else 0
+        chosen = columns(waiting * len(self.action), lanes, self.action.dtype.type)
         buffers = TaskBuffers(
             task,
             self.layout,
             lanes > 1,
-            credits or lanes == 1,
+            self.credits,
             _whole if isinstance(task.actions, Box) else _first,
+            task.implements("advance"),
             task.step_limit,
-            *(self.state, self.counters, self.observation, self.action, self.rewards, self.metrics),
+            *(self.state, self.counters, self.done, self.observation, self.action),
+            chosen.reshape(waiting, len(self.action), lanes),
+            *(self.rewards, self.metrics),
         )
         bound = partial(bind, plain=plain, shaken=shaken)
         self.observe = bound(_observe, buffers)
@@ -135,20 +143,31 @@ def _look(lane: int, buffers: TaskBuffers, agent: int) -> bool:
 
 
 def _step(buffers: TaskBuffers, lanes: int, agent: int) -> int:
-    if buffers.task.agent_count == 1:
+    if (agents := buffers.task.agent_count) == 1:
         return _on_lanes(_act_alone, buffers, lanes, 0)
-    _on_lanes(_act_in_turn, buffers, lanes, agent)
-    return _on_lanes(_end_round, buffers, lanes, 0) if agent == buffers.task.agent_count - 1 else 0
+    _on_lanes(_put_aside if len(buffers.chosen) else _act_in_turn, buffers, lanes, agent)
+    if agent < agents - 1:
+        return 0
+    for each in range(len(buffers.chosen)):
+        _on_lanes(_act_in_turn, buffers, lanes, each)
+    return _on_lanes(_end_round, buffers, lanes, 0)
 
 
 def _act_alone(lane: int, buffers: TaskBuffers, agent: int) -> bool:
-    return _close(lane, buffers, _act(lane, buffers, 0))
+    return _close(lane, buffers, _act(lane, buffers, 0, buffers.action))
+
+
+def _put_aside(lane: int, buffers: TaskBuffers, agent: int) -> bool:
+    at(buffers.chosen[agent], lane)[:] = at(buffers.action, lane)
+    return False
 
 
 def _act_in_turn(lane: int, buffers: TaskBuffers, agent: int) -> bool:
-    counters = at(buffers.counters, lane)
-    if not counters[STATUS] >> agent & 1:
-        counters[STATUS] |= _act(lane, buffers, agent) << agent
+    counters, done = at(buffers.counters, lane), at(buffers.done, lane)
+    if not done[agent]:
+        actions = buffers.chosen[agent] if len(buffers.chosen) else buffers.action
+        done[agent] = _act(lane, buffers, agent, actions)
+        counters[STATUS] += done[agent]
         counters[STEPS] += 1
     return False
 
@@ -157,8 +176,8 @@ def _end_round(lane: int, buffers: TaskBuffers, _: int) -> bool:
     return _close(lane, buffers, at(buffers.counters, lane)[STATUS])
 
 
-def _act(lane: int, buffers: TaskBuffers, agent: int) -> int:
-    words, action = at(buffers.state, lane), buffers.read_action(at(buffers.action, lane))
+def _act(lane: int, buffers: TaskBuffers, agent: int, actions: Array) -> int:
+    words, action = at(buffers.state, lane), buffers.read_action(at(actions, lane))
     state, reward, done = mostly_small(
         buffers.task.step, load(buffers.layout, words), agent, action
     )
@@ -167,22 +186,23 @@ def _act(lane: int, buffers: TaskBuffers, agent: int) -> int:
     return 1 if done else 0
 
 
-def _close(lane: int, buffers: TaskBuffers, status: int) -> bool:
-    """Hand out the round's last rewards, and say whether the episode has ended."""
-    for agent in range(buffers.task.agent_count):
-        if not status >> agent & 1:
-            state = load(buffers.layout, words := at(buffers.state, lane))
+def _close(lane: int, buffers: TaskBuffers, finished: int) -> bool:
+    """Advance the world, hand out the round's last rewards, and say if the episode has ended."""
+    agents, words = buffers.task.agent_count, at(buffers.state, lane)
+    if buffers.advances:
+        store(buffers.layout, words, buffers.task.advance(load(buffers.layout, words)))
+    for agent in range(agents):
+        if not (at(buffers.done, lane)[agent] if agents > 1 else finished):
+            state = load(buffers.layout, words)
             reward = buffers.task.end_round(state, agent)
             store(buffers.layout, words, state)
             if reward != 0:
                 _credit(lane, buffers, agent, reward)
     counters = at(buffers.counters, lane)
     rounds = counters[ROUNDS] + 1
-    ended = bool(
-        (status == 0x7FFFFFFF >> (31 - buffers.task.agent_count)) | (rounds >= buffers.limit)
-    )
-    counters[ROUNDS], counters[STATUS] = rounds, status | ENDED if ended else status
-    if buffers.task.agent_count == 1:
+    ended = bool((finished == agents) | (rounds >= buffers.limit))
+    counters[ROUNDS], counters[STATUS] = rounds, finished | ENDED if ended else finished
+    if agents == 1:
         counters[STEPS] = rounds
     return ended
 

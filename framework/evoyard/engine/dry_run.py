@@ -33,7 +33,7 @@ def _dry_run(task: Task) -> Part:
     observations, actions = task.observations, task.actions
     require(isinstance(observations, Box), "`observations` must be a Box")
     require(isinstance(actions, Box | Discrete), "`actions` must be a Box or a Discrete")
-    require(1 <= task.agent_count <= MOST_AGENTS, f"there can be 1 to {MOST_AGENTS} agents")
+    require(1 <= task.agent_count <= MOST_AGENTS, f"there can be 1 to {MOST_AGENTS:,} agents")
     require(1 <= task.step_limit * task.agent_count < 2**31, "`step_limit` is out of range")
 
     state = task.reset(Random(np.array([1, 2], np.int32)))
@@ -51,15 +51,17 @@ def _dry_run(task: Task) -> Part:
     require(
         np.ndim(outcome[1]) == 0, "the reward must be one number, not an array. Index or sum it"
     )
+    later = task.advance(outcome[0])
+    require(type(later) is type(outcome[0]), "`advance` must return the state")
     values: Any = task.metrics
     with suppress(ArithmeticError, LookupError, ValueError):  # It is meant for a last state.
-        values = task.measure(outcome[0])
+        values = task.measure(later)
     require(
         not isinstance(values, dict), "`measure` must return a tuple, in the order of `metrics`"
     )
     measured, named = np.size(values), len(task.metrics)
     require(measured == named, f"`measure` returns {measured} numbers, but `metrics` has {named}")
-    return lay_out(state, outcome[0])
+    return lay_out(state, later)
 
 
 def dry_run_controller(spec: PolicySpec) -> None:

@@ -36,11 +36,13 @@ class EpisodeEngine(Engine):
         self._watcher: Watcher | None = None
 
     def tile_shape(self, population: Population, episodes: Episodes) -> tuple[int, int]:
-        """Fit so many jobs, and so many words of first states."""
+        """Fit so many jobs, and so many words of first states and of what was learnt."""
         task = self.task.purposed[episodes.purpose]
         fitting = TILE_WORDS // (batch_type(task).state_rows(task) + 2)
-        width = min(len(episodes.seeds), TILE_JOBS, max(1, fitting))
-        return max(1, TILE_JOBS // width), width
+        learnt = self.spec.capacity if self.spec and self.spec.is_lamarckian else 1
+        jobs = max(1, min(TILE_JOBS, TILE_WORDS // learnt))
+        width = min(len(episodes.seeds), jobs, max(1, fitting))
+        return max(1, jobs // width), width
 
     def play(self, tile: Tile) -> dict[str, Array]:
         """Play on the lanes that suit the whole evaluation."""

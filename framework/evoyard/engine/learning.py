@@ -14,12 +14,12 @@ from evoyard.engine.agreement import verify_task
 from evoyard.engine.batch import ROUNDS, STEPS
 from evoyard.engine.driver import PAUSED
 from evoyard.engine.kinds import batch_type
-from evoyard.engine.pupil import Turn
 from evoyard.engine.rollouts import Pacer
 from evoyard.errors import EvoyardError
 from evoyard.jit import bind
 from evoyard.jit.lanes import columns
-from evoyard.policy.batch import Scaler
+from evoyard.policy.network import Scaler
+from evoyard.policy.pupil import Turn
 from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import KEPT, MEMORY, SCRATCH, Parameters, PolicySpec, Stores
 
@@ -57,7 +57,7 @@ class Learning:
 
     def __init__(self, task: EpisodicTask, spec: PolicySpec, learner: Learner) -> None:
         self._spec, self._pacer = spec, Pacer()
-        self.batch = batch = batch_type(task)(task, 1, early=spec.scaling.early)
+        self.batch = batch = batch_type(task)(task, 1, spec)
         verify_task(batch)
         self._view = learning_loop.EnvironmentView(
             batch.observe,
@@ -66,13 +66,14 @@ class Learning:
             carried=batch.carried[:, 0],
             rng_words=batch.rng_words[:, 0],
             counters=batch.counters[:, 0],
+            done=batch.done[:, 0],
             observation=batch.observation[:, 0],
             action=batch.action[:, 0],
             rewards=batch.rewards[:, 0],
             measured=batch.metrics[:, 0],
             starts=columns(batch.start_rows, BATCH, np.int32),
             results=columns(batch.result_rows + 1, BATCH, np.int32),
-            cursor=np.zeros(5, np.int32),
+            cursor=np.zeros(4, np.int32),
         )
         self._buffers = make_buffers(spec, learner, len(batch.action))
         self._learn = bind(learning_loop.learn, self._view, self._buffers)
@@ -149,6 +150,7 @@ def make_buffers(
         weights=columns(agents, spec.capacity),
         kept=columns(agents, sizes[KEPT]),
         sizes=np.zeros(agents, np.int32),
+        retired=np.zeros(agents, np.int32),
         memory=columns(agents, sizes[MEMORY]),
         next_memory=np.zeros(sizes[MEMORY], np.float32),
         notes_kept=columns(agents, notes.sizes[KEPT]),

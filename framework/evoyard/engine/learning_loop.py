@@ -7,15 +7,14 @@ from evoyard.contracts.controller import Controller, Head
 from evoyard.contracts.optimizer import Learner
 from evoyard.engine.batch import REPORTED_ROWS, ROUNDS, STATUS
 from evoyard.engine.driver import FINISHED, PAUSED
-from evoyard.engine.pupil import Pupil, Transition, Turn
 from evoyard.jit import Kernel
 from evoyard.jit.lanes import at, floats
 from evoyard.jit.layouts import Plan, carve
-from evoyard.kit.randomness import Random
-from evoyard.policy.batch import Scaler
+from evoyard.policy.network import Scaler
+from evoyard.policy.pupil import Pupil, Transition, Turn, take_turn
 
 OUTGROWN, DIVERGED = 2, 3  # What `learn` returns, beside FINISHED and PAUSED.
-EPISODE, BEGUN, RETIRED, FAULTY_OUTPUT, FAULTY_VALUE = range(5)  # The places of the cursor.
+EPISODE, BEGUN, FAULTY_OUTPUT, FAULTY_VALUE = range(4)  # The places of the cursor.
 
 
 class EnvironmentView(NamedTuple):
@@ -27,6 +26,7 @@ class EnvironmentView(NamedTuple):
     carried: Array
     rng_words: Array
     counters: Array
+    done: Array
     observation: Array
     action: Array
     rewards: Array
@@ -54,6 +54,7 @@ class AgentBuffers(NamedTuple):
     weights: Array
     kept: Array
     sizes: Array
+    retired: Array
     memory: Array
     next_memory: Array
     notes_kept: Array
@@ -96,12 +97,12 @@ def learn(view: EnvironmentView, buffers: AgentBuffers, rounds: int, episodes: i
         over = counters[STATUS] < 0
         turn = counters[ROUNDS]
         for agent in range(len(buffers.weights)):
-            done = bool(counters[STATUS] >> agent & 1)
-            if not cursor[RETIRED] >> agent & 1:
+            done = bool(view.done[agent] & 1)
+            if not buffers.retired[agent]:
                 fault = _take_turn(view, buffers, agent, turn, done)
                 if fault:
                     return fault
-                cursor[RETIRED] |= int(done) << agent
+                buffers.retired[agent] = int(done)
             if not over:
                 view.step(1, agent)
         if over:
@@ -112,11 +113,10 @@ def learn(view: EnvironmentView, buffers: AgentBuffers, rounds: int, episodes: i
 def _begin(view: EnvironmentView, buffers: AgentBuffers) -> None:
     view.carried[:] = 0
     view.carried[: len(view.starts)] = at(view.starts, view.cursor[EPISODE])
-    view.rewards[:] = 0.0
     buffers.memory[:] = 0.0
-    view.action[:] = 0
+    buffers.retired[:] = 0
     buffers.notes_memory[:] = 0.0
-    view.cursor[BEGUN], view.cursor[RETIRED] = 1, 0
+    view.cursor[BEGUN] = 1
 
 
 def _take_turn(
@@ -147,21 +147,13 @@ def _take_turn(
         buffers.notes_memory[agent],
         buffers.notes_scratch,
     )
-    if turn > 0 and not buffers.learner.looks_ahead:
-        buffers.learner.update(pupil, notes, step)
-    if not done:
-        pupil.evaluate(now)
-        for k in range(len(now.outputs)):
-            if not buffers.valid[k, 0] < now.outputs[k] < buffers.valid[k, 1]:
-                view.cursor[FAULTY_OUTPUT] = k
-                floats(view.cursor)[FAULTY_VALUE] = now.outputs[k]
-                return DIVERGED
-        buffers.memory[agent] = pupil.next_memory
-        now.rng_words[:] = view.rng_words
-        buffers.head.choose(now.outputs, Random(view.rng_words), view.action)
-        now.action[:] = view.action
-    if turn > 0 and buffers.learner.looks_ahead:
-        buffers.learner.update(pupil, notes, step)
+    memory = buffers.memory[agent]
+    take_turn(buffers.learner, pupil, notes, step, turn == 0, memory, view.rng_words, view.action)
+    for k in range(0 if done else len(now.outputs)):
+        if not buffers.valid[k, 0] < now.outputs[k] < buffers.valid[k, 1]:
+            view.cursor[FAULTY_OUTPUT] = k
+            floats(view.cursor)[FAULTY_VALUE] = now.outputs[k]
+            return DIVERGED
     return 0
 
 

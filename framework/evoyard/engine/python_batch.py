@@ -12,6 +12,7 @@ from evoyard.arrays import Array
 from evoyard.contracts.task import PythonTask
 from evoyard.engine.batch import (
     ENDED,
+    REPORTED_ROWS,
     RETURN,
     RETURN_REST,
     ROUNDS,
@@ -22,7 +23,7 @@ from evoyard.engine.batch import (
 )
 from evoyard.engine.slot import Slot, as_number
 from evoyard.jit import callback
-from evoyard.policy.scaling import Scaling
+from evoyard.policy.spec import PolicySpec
 from evoyard.records.evaluation import OPENING_RETURN
 from evoyard.spaces import Box, Discrete
 
@@ -42,12 +43,11 @@ class PythonBatch(EnvironmentBatch):
         self,
         task: PythonTask,
         lanes: int,
-        memory_rows: int = 0,
+        spec: PolicySpec | None = None,
         plain: bool = False,
-        early: Scaling | None = None,
         credits: bool = False,
     ) -> None:
-        super().__init__(task, lanes, memory_rows)
+        super().__init__(task, lanes, spec, plain, credits)
         self.usable_lanes = min(lanes, task.environments)
         self._slots: list[Slot] = []
         self._free: list[int] = []
@@ -55,7 +55,7 @@ class PythonBatch(EnvironmentBatch):
         is_vector = isinstance(task.observations, Box) and len(task.observations.shape) == 1
         flatten = task.observations.flatten
         self._flatten: Callable[[Any], Array] | None = None if is_vector else flatten
-        if early:
+        if early := spec and spec.scaling.early:
             self._flatten = lambda observation: early(flatten(observation))
         self._draws_elsewhere, self._opening = False, 0
         self._lane_inputs = list(self.observation.T)
@@ -108,7 +108,11 @@ class PythonBatch(EnvironmentBatch):
 
     def read_results(self, rows: Array) -> dict[str, Array]:
         """Add the return of the opening, if one is marked."""
-        opening = {OPENING_RETURN: rows[-1].view(np.float32).astype(float)} if self._opening else {}
+        opening = (
+            {OPENING_RETURN: rows[REPORTED_ROWS + len(self.metrics)].view(np.float32).astype(float)}
+            if self._opening
+            else {}
+        )
         return super().read_results(rows) | opening
 
     def observations(self, lanes: int, agent: int) -> Array:
@@ -165,6 +169,8 @@ class PythonBatch(EnvironmentBatch):
             slot.observation, reward, done, truncated, info = slot.step(action)
             reward = float(reward) if isinstance(reward, NUMBERS) else as_number(reward)
             slot.total += reward
+            if self.credits:
+                self._rewards[lane] = reward
             rounds[lane] = count = rounds[lane] + 1
             if count <= self._opening:
                 slot.opening = slot.total
@@ -173,8 +179,8 @@ class PythonBatch(EnvironmentBatch):
                 self._low[lane], self._high[lane] = HALVES.unpack(DOUBLE.pack(slot.total))
             if is_over:
                 self._steps[lane], self._status[lane] = count, ENDED | bool(done)
-                self.measured[:, lane] = [*(info.get(n, math.nan) for n in names), slot.opening]
+                measured = [*(info.get(name, math.nan) for name in names), slot.opening]
+                self.measured[: len(measured), lane] = measured
                 self._free.append(taken[lane])
                 ended += 1
-        self._rewards[0] = reward  # Only batches of one lane are asked for it.
         return ended

@@ -13,6 +13,7 @@ from evoyard.arrays import Array
 from evoyard.contracts.task import EpisodicTask
 from evoyard.engine import driver
 from evoyard.engine.agreement import verify_controller, verify_task
+from evoyard.engine.batch import STATUS
 from evoyard.engine.kinds import batch_type
 from evoyard.jit import Kernel, bind, stopping_at
 from evoyard.jit.lanes import GRAIN, LANES, columns
@@ -39,7 +40,7 @@ class Pacer:
     """Runs a kernel that can pause, in slices short enough to be interrupted."""
 
     def __init__(self) -> None:
-        self._rounds = 16
+        self._rounds = 1
 
     def slices(self, kernel: Kernel, argument: int) -> Iterator[int]:
         """Yield the result of each call, for as long as the caller goes on."""
@@ -60,12 +61,14 @@ class RolloutWorker:
     def __init__(
         self, task: EpisodicTask, spec: PolicySpec, rows: int, across: int, training: bool
     ) -> None:
-        self.batch = batch = batch_type(task)(
-            task, LANES, spec.carried_rows, early=spec.scaling.early
-        )
+        self.batch = batch = batch_type(task)(task, LANES, spec)
         self.policies = PolicyBatch(spec, batch, rows, across, training)
         verify_task(batch)
         verify_controller(spec, self.policies)
+        measure = batch.measure
+        if spec.is_lamarckian:
+            status = batch.counters[STATUS : STATUS + 1]
+            measure = bind(_both, measure, self.policies.bequeathing(status, batch.learnt))
         weights = self.policies.network.weights
         self.block = driver.LaneBlock(
             *(
@@ -73,7 +76,7 @@ class RolloutWorker:
                 self.policies.forward,
                 self.policies.choose,
                 batch.step,
-                batch.measure,
+                measure,
             ),
             agents=spec.agents,
             lanes=min(across or LANES, batch.usable_lanes),
@@ -181,6 +184,10 @@ class RolloutPool:
             stop.set()
             wait(others)
             raise
+
+
+def _both(first: Kernel, second: Kernel, lanes: int, argument: int) -> int:
+    return first(lanes, argument) + second(lanes, argument)
 
 
 def _spans(genomes: int, episodes: int, threads: int) -> list[tuple[int, int]]:

@@ -13,7 +13,6 @@ from evoyard.engine.batch import ROUNDS, STATUS
 from evoyard.engine.kinds import batch_type
 from evoyard.errors import blaming
 from evoyard.policy.batch import PolicyBatch
-from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import Parameters, PolicySpec
 
 
@@ -21,13 +20,9 @@ class Stepper:
     """Runs a task's own functions on one lane. If `plain`, they are not compiled."""
 
     def __init__(
-        self,
-        task: EpisodicTask,
-        memory_rows: int = 0,
-        plain: bool = False,
-        early: Scaling | None = None,
+        self, task: EpisodicTask, spec: PolicySpec | None = None, plain: bool = False
     ) -> None:
-        self.task, self.batch = task, batch_type(task)(task, 1, memory_rows, plain, early)
+        self.task, self.batch = task, batch_type(task)(task, 1, spec, plain)
 
     def reset(self, seed: int) -> None:
         """Start the episode that a 64-bit seed gives."""
@@ -39,7 +34,10 @@ class Stepper:
         return self.batch.observation[:, 0].copy()
 
     def step(self, action: Any, agent: int = 0) -> float:
-        """Carry out an agent's action, and return the reward that it has had since its last."""
+        """Carry out an agent's action, and return the reward that it has had since its last.
+
+        Where agents act at once, all actions wait for the last agent's.
+        """
         self.batch.action[:, 0] = action
         self.batch.step(1, agent)
         reward, self.batch.rewards[agent, 0] = float(self.batch.rewards[agent, 0]), 0
@@ -52,7 +50,7 @@ class Stepper:
 
     def is_done(self, agent: int = 0) -> bool:
         """Say whether the task has called an agent done."""
-        return bool(self.batch.counters[STATUS, 0] >> agent & 1)
+        return bool(self.batch.done[agent, 0] & 1)
 
     @property
     def ended(self) -> bool:
@@ -112,7 +110,7 @@ def play_episode(
     Before each round and at the end, `look` gets its number, whether it is the end, and a Python
     task's environment.
     """
-    stepper = Stepper(task, spec.carried_rows, plain, spec.scaling.early)
+    stepper = Stepper(task, spec, plain)
     batch, shown = stepper.batch, spec.controller.shown
     policies = PolicyBatch(spec, batch, rows=len(parameters.weights), plain=plain)
     policies.take(parameters)
@@ -127,24 +125,24 @@ def play_episode(
             if stepper.ended:
                 yield frame
                 return
+            turns = {}
             for agent in range(spec.agents):
                 was_done, observation = stepper.is_done(agent), stepper.observe(agent)
                 policies.decide(0, agent)
-                activity = (
-                    getattr(policies.network.named(0, agent), shown).ravel()
-                    if shown
-                    else np.zeros(0)
-                )
+                activity = np.zeros(0)
+                if shown:
+                    activity = getattr(policies.network.named(0, agent), shown).flatten()
                 if row:
                     activity = activity[
                         : (parameters.sizes[agent % len(parameters.sizes)] - base) // row
                     ]
                 outputs, action = policies.network.outputs[:, 0].copy(), batch.action[:, 0].copy()
-                reward = stepper.step(action, agent)
                 if not was_done:
-                    frame.turns.append(
-                        Decision(agent, observation, activity.copy(), outputs, action, reward)
-                    )
+                    turns[agent] = observation, activity, outputs, action
+                batch.rewards[agent] = 0
+                batch.step(1, agent)
+            rewards = batch.rewards[:, 0].tolist()
+            frame.turns.extend(Decision(n, *turn, rewards[n]) for n, turn in turns.items())
             yield frame
     finally:
         batch.close()

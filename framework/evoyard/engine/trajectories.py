@@ -16,6 +16,7 @@ from evoyard.flat_values import actions_of, observations_of
 from evoyard.jit.lanes import LANES
 from evoyard.policy.batch import PolicyBatch
 from evoyard.policy.spec import Parameters, PolicySpec
+from evoyard.records.evaluation import LEARNT
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,7 @@ class Recorder:
     def __init__(self, task: EpisodicTask, spec: PolicySpec, parameters: Parameters) -> None:
         kind, self._task = batch_type(task), task
         lanes = LANES if kind.is_compiled else 1
-        self._batch = kind(task, lanes, spec.carried_rows, early=spec.scaling.early, credits=True)
+        self._batch = kind(task, lanes, spec, credits=True)
         self._policies = PolicyBatch(spec, self._batch, rows=len(parameters.weights))
         self._policies.take(parameters)
 
@@ -78,7 +79,7 @@ class Recorder:
                 results[:, playing[is_over]] = rows[:, :live][:, is_over]
                 playing = playing[~is_over]
                 batch.carried[:, : len(playing)] = batch.carried[:, :live][:, ~is_over]
-        metrics = batch.read_results(results)
+        metrics = {k: v for k, v in batch.read_results(results).items() if not k.startswith(LEARNT)}
         scores = score_episodes(task, metrics)
         episodes, agents, seen, choices, rewards = map(np.concatenate, zip(*steps, strict=True))
         seen, done = observations_of(task.observations, seen), actions_of(task.actions, choices)
@@ -92,7 +93,7 @@ class Recorder:
         """Let each agent act. Return, of those that were not done, the episodes and the steps."""
         batch, policies, live, turns = self._batch, self._policies, len(playing), []
         for agent in range(batch.agents):
-            acts = batch.counters[STATUS, :live] >> agent & 1 == 0
+            acts = batch.done[agent, :live] & 1 == 0
             seen = batch.observations(live, agent)
             if batch.is_compiled:
                 policies.forward(live, agent)
@@ -101,8 +102,9 @@ class Recorder:
                 batch.observe(live, agent)
                 policies.decide(0, agent)
             turns.append((acts, seen, batch.action[:, :live].T.copy()))
+            batch.rewards[agent] = 0
             batch.step(live, agent)
-        rewards, batch.rewards[...] = batch.rewards[:, :live].astype(float), 0
+        rewards = batch.rewards[:, :live].astype(float)
         return [
             (
                 playing[acts],

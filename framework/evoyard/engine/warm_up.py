@@ -17,7 +17,8 @@ from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import Parameters, PolicySpec
 from evoyard.seeds import Purpose, Seeds
 
-WARM_UP_ROUNDS = 200
+WARM_UP_ROUNDS, MOST_WARM_UP_TURNS = 200, 6200
+MOST_SEEN_AGENTS = 32  # Of a swarm, a sample stands for all.
 
 
 def sample_observations(task: EpisodicTask, seed: int, seconds: float) -> Array:
@@ -30,11 +31,12 @@ def sample_observations(task: EpisodicTask, seed: int, seconds: float) -> Array:
     deadline = time.perf_counter() + seconds
 
     def act(agent: int) -> None:
-        seen.append(batch.observations(lanes, agent))
+        if _is_seen(agent, batch):
+            seen.append(batch.observations(lanes, agent))
         batch.action[:, :lanes] = random_actions(actions, rng, lanes).T
 
     def fresh() -> Iterator[Array]:
-        for turn in range(WARM_UP_ROUNDS):
+        for turn in range(min(WARM_UP_ROUNDS, MOST_WARM_UP_TURNS // batch.agents)):
             if turn > 1 and time.perf_counter() > deadline:
                 return
             yield seeds.episodes(Purpose.WARM_UP, lanes, turn)
@@ -48,7 +50,7 @@ class Watcher:
     """Plays policies as in training, to see what they meet."""
 
     def __init__(self, task: EpisodicTask, spec: PolicySpec, rows: int) -> None:
-        self.batch = batch_type(task)(task, LANES, spec.carried_rows, early=spec.scaling.early)
+        self.batch = batch_type(task)(task, LANES, spec)
         self._policies = PolicyBatch(spec, self.batch, rows, training=True)
         self._kernels = self._policies.forward, self._policies.choose
 
@@ -63,13 +65,18 @@ class Watcher:
 
         def act(agent: int) -> None:
             batch.observe(lanes, agent)
-            seen.append(batch.observation[:, :lanes].T.copy())
+            if _is_seen(agent, batch):
+                seen.append(batch.observation[:, :lanes].T.copy())
             for kernel in self._kernels:
                 kernel(lanes, agent)
 
         batch.carried[...] = 0
         _play(batch, lanes, seeds, act)
         return np.concatenate(seen)
+
+
+def _is_seen(agent: int, batch: EnvironmentBatch) -> bool:
+    return agent % -(-batch.agents // MOST_SEEN_AGENTS) == 0
 
 
 def _play(

@@ -9,7 +9,8 @@ from evoyard.arrays import Array
 from evoyard.export.numbers import Decoding, Encoding
 from evoyard.jit.compiler.c_source import Symbol, c_source, literal
 from evoyard.policy.acting import first_words
-from evoyard.policy.batch import Chooser, Network, PolicyBatch, PolicyBuffers, decide
+from evoyard.policy.batch import PolicyBatch, PolicyBuffers, decide
+from evoyard.policy.network import Chooser, Network
 from evoyard.policy.spec import Parameters, PolicySpec
 
 HEADER = Template("""\

@@ -10,7 +10,8 @@ from evoyard.contracts.controller import Controller, Head
 from evoyard.export.bundling import bundle
 from evoyard.kit.randomness import Random
 from evoyard.policy.acting import Interface, first_words
-from evoyard.policy.batch import PolicyBatch, PolicyBuffers, Scaler, draws
+from evoyard.policy.batch import PolicyBatch, PolicyBuffers, draws
+from evoyard.policy.network import Scaler
 from evoyard.policy.spec import Parameters, PolicySpec
 
 USE = "Call `reset()` at the start of each episode, and `act(observation)` for each action."
@@ -36,7 +37,7 @@ class Exported(NamedTuple):
     nets: list[Any]
     """For each agent, the controller's arrays."""
     forgotten: list[str]
-    outputs: Array
+    sums: Array
     choice: Array
     words: Array
     seeded: Callable[[int], Array] | None
@@ -60,10 +61,10 @@ class Exported(NamedTuple):
     def decide(self, prepared: Array, agent: int) -> None:
         """Fill in the head's choice."""
         self.scaler.rescale(inputs := prepared.astype(np.float32))
-        self.outputs[:], self.choice[:] = 0, 0
+        self.sums[:], self.choice[:] = 0, 0
         with np.errstate(all="ignore"):
-            self.controller.forward(self.nets[agent], inputs, self.outputs)
-            self.head.choose(self.outputs, Random(self.words), self.choice)
+            self.controller.forward(self.nets[agent], inputs, self.sums)
+            self.head.choose(self.sums, Random(self.words), self.choice)
 
 
 def python_file(spec: PolicySpec, values: Parameters, title: str) -> str:
@@ -78,7 +79,7 @@ def python_file(spec: PolicySpec, values: Parameters, title: str) -> str:
         head=spec.fitted_head(),
         nets=[batch.network.named(0, agent) for agent in range(spec.agents)],
         forgotten=spec.stores.passing,
-        outputs=batch.network.outputs[:, 0],
+        sums=batch.network.outputs[:, 0],
         choice=buffers.action[:, 0],
         words=first_words(0).ravel(),
         seeded=first_words if draws(spec, training=False) else None,

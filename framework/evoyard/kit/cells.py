@@ -1,5 +1,6 @@
 """A set of grid cells that a task can keep in its state."""
 
+from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
@@ -38,6 +39,11 @@ class CellSet:
         for index in range(len(self.words)):
             count += count_bits(self.words[index])
         return count
+
+    def __iter__(self) -> Iterator[int]:
+        """List the cells in order. This is for plain Python, such as `draw`."""
+        bits = np.unpackbits(self.words.astype("<i4").view(np.uint8), bitorder="little")
+        return iter(np.flatnonzero(bits).tolist())
 
     def add(self, cell: int) -> None:
         """Put a cell in the set."""

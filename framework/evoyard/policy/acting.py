@@ -47,12 +47,21 @@ class Interface(NamedTuple):
     agents: int
     units: Units | None
     early: Scaling | None
+    learns: bool
 
     @classmethod
     def of(cls, spec: PolicySpec) -> "Interface":
         """Return that of a policy."""
         width, early = spec.observations.inputs().size, spec.scaling.early
-        return cls(spec.observations, spec.actions, width, spec.agents, spec.units, early)
+        return cls(
+            spec.observations,
+            spec.actions,
+            width,
+            spec.agents,
+            spec.units,
+            early,
+            bool(spec.learner),
+        )
 
     def values(self, observation: Any, agent: int) -> Array:
         """Return an observation as a vector, if it fits."""
@@ -79,6 +88,7 @@ class Policy:
 
     def __init__(self, spec: PolicySpec | None, values: Parameters, obstacle: str = "") -> None:
         self.spec, self.values, self._obstacle = spec, values, obstacle
+        self._started: set[int] = set()
 
     def __repr__(self) -> str:
         parts = f"{self.spec.controller.name} + {self.spec.head.name}, " if self.spec else ""
@@ -114,15 +124,23 @@ class Policy:
     def reset(self, seed: int | None = None) -> None:
         """Start an episode: clear the memory. A seed restarts a head's random choices."""
         buffers = self._running[0]
-        buffers.memory[...] = 0
+        buffers.memory[...], self._started = 0, set()
         if seed is not None:
             buffers.rng_words[...] = first_words(seed)
 
-    def act(self, observation: Any, agent: int = 0) -> Any:
-        """Return an agent's action, in the form that the task's action space has."""
-        _, inputs, decide, choice, interface = self._running
+    def act(self, observation: Any, agent: int = 0, reward: float | None = None) -> Any:
+        """Return an agent's action, in the form that the task's action space has.
+
+        A policy that learns during its episodes needs the `reward` for the agent's last action.
+        """
+        buffers, inputs, decide, choice, interface = self._running
         values = interface.values(observation, agent)
         inputs[...] = interface.prepared(values)
+        if interface.learns:
+            if reward is None and agent in self._started:
+                raise InputError("This policy learns as it goes. Give `act` the last `reward` too.")
+            self._started.add(agent)
+            buffers.rewards[agent] = reward or 0.0
         decide(0, agent)
         return interface.action(choice, values)
 

@@ -1,82 +1,21 @@
 """Lifts a controller and a head that were written for one episode to many lanes."""
 
 from functools import cached_property, partial
-from typing import Any, NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from evoyard.arrays import Array
-from evoyard.contracts.controller import Controller, Head
 from evoyard.errors import blaming
 from evoyard.jit import Kernel, bind, machine
-from evoyard.jit.lanes import at, columns, each_lane, each_pack, read_only
-from evoyard.jit.layouts import Plan, carve
+from evoyard.jit.lanes import at, columns, each_lane, each_pack
 from evoyard.kit.randomness import Random
-from evoyard.policy.scaling import Scaling
-from evoyard.policy.spec import KEPT, MEMORY, Parameters, PolicySpec
+from evoyard.policy import lifetime
+from evoyard.policy.network import Chooser, Network, Scaler
+from evoyard.policy.spec import KEPT, MEMORY, SCRATCH, Parameters, PolicySpec
 from evoyard.spaces import Box, Discrete
 
-SHARED = "which other episodes share. Keep what changes during an episode in Memory"
 MOST_CHAIN_WEIGHTS = 2048  # Wider packs of a larger network overflow the first-level cache.
-
-
-class Scaler(NamedTuple):
-    """Observation scaling, as kernels see it."""
-
-    needed: bool
-    shift: Array
-    gain: Array
-
-    @classmethod
-    def of(cls, spec: PolicySpec) -> "Scaler":
-        """Return a policy's scaler."""
-        return cls(spec.scaling.is_needed, spec.scaling.shift.copy(), spec.scaling.gain.copy())
-
-    def take(self, scaling: Scaling) -> None:
-        """Go on with another scaling."""
-        self.shift[:], self.gain[:] = scaling.shift, scaling.gain
-
-    def rescale(self, observation: Array) -> None:
-        """Scale in place."""
-        if self.needed:
-            for i in range(len(observation)):
-                observation[i] = (observation[i] - self.shift[i]) * self.gain[i]
-
-
-def fixed_net(plan: Plan, weights: Array, kept: Array, memory: Array, scratch: Array) -> Any:
-    """Return a `net` of which only the Memory and the Scratch can change."""
-    return carve(plan, read_only(weights, SHARED), read_only(kept, SHARED), memory, scratch)
-
-
-class Network(NamedTuple):
-    """A controller and its columns, as its kernels see them."""
-
-    controller: Controller
-    pack: range
-    plan: Plan
-    scaler: Scaler
-    weights: Array
-    kept: Array
-    memory: Array
-    scratch: Array
-    observation: Array
-    outputs: Array
-
-    def named(self, lane: int, agent: int, grows: bool = False) -> Any:
-        """Return the `net` of one agent on one lane."""
-        row = agent if len(self.weights) > 1 else 0
-        weights, memory = at(self.weights[row], lane), at(self.memory[agent], lane)
-        stores = weights, self.kept[row], memory, at(self.scratch, lane)
-        return carve(self.plan, *stores) if grows else fixed_net(self.plan, *stores)
-
-
-class Chooser(NamedTuple):
-    """A head and its columns, as its kernels see them."""
-
-    head: Head
-    outputs: Array
-    rng_words: Array
-    action: Array
 
 
 class Buffers(Protocol):
@@ -86,6 +25,8 @@ class Buffers(Protocol):
     memory: Array
     rng_words: Array
     action: Array
+    rewards: Array
+    done: Array
 
 
 class PolicyBatch:
@@ -111,7 +52,8 @@ class PolicyBatch:
             if across
             else np.zeros((rows, spec.capacity), np.float32)
         )
-        memory, scratch = np.split(buffers.memory, [spec.agents * sizes[MEMORY]])
+        ends = np.cumsum([spec.agents * sizes[MEMORY], sizes[SCRATCH]])
+        memory, scratch, rest = np.split(buffers.memory, ends)
         self.network = Network(
             spec.controller,
             range(_pack_registers(spec)),
@@ -127,6 +69,9 @@ class PolicyBatch:
         self.chooser = Chooser(
             spec.fitted_head(training), self.network.outputs, buffers.rng_words, buffers.action
         )
+        self._lifetime = spec.learner and lifetime.Lifetime.of(
+            spec, self.network, self.chooser, rest, (buffers.rewards, buffers.done)
+        )
 
     def take(self, parameters: Parameters) -> None:
         """Give all lanes these parameters."""
@@ -136,18 +81,28 @@ class PolicyBatch:
 
     @cached_property
     def forward(self) -> Kernel:
-        """`forward(lanes, agent)` turns observations into outputs."""
+        """`forward(lanes, agent)` turns observations into outputs. One that learns also chooses."""
+        if self._lifetime:
+            return self._bind(lifetime.live, self._lifetime)
         return self._bind(_forward_on_lanes, self.network)
 
     @cached_property
     def choose(self) -> Kernel:
         """`choose(lanes, 0)` turns outputs into actions."""
+        if self._lifetime:
+            return self._bind(_nothing)
         return self._bind(_choose_on_lanes, self.chooser)
 
     @cached_property
     def decide(self) -> Kernel:
         """`decide(0, agent)` does both, on the first lane alone."""
+        if self._lifetime:
+            return self._bind(lifetime.live_alone, self._lifetime)
         return self._bind(decide, self.network, self.chooser)
+
+    def bequeathing(self, status: Array, learnt: Array) -> Kernel:
+        """Return the kernel of `lifetime.bequeath`."""
+        return self._bind(lifetime.bequeath, self._lifetime, status, learnt)
 
     @cached_property
     def grow(self) -> Kernel:
@@ -190,6 +145,10 @@ def decide(network: Network, chooser: Chooser, lane: int, agent: int) -> int:
     return 0
 
 
+def _nothing(lanes: int, _: int) -> int:
+    return 0
+
+
 def _grow(network: Network, lane: int, agent: int) -> int:
     observation = at(network.observation, lane)
     network.scaler.rescale(observation)
@@ -218,3 +177,4 @@ class PolicyBuffers:
         self.memory = columns(spec.carried_rows, lanes)
         self.rng_words = columns(2, lanes, np.int32)
         self.action = action_columns(spec.actions.flat(), lanes)
+        self.rewards, self.done = columns(spec.agents, lanes), columns(spec.agents, lanes, np.int32)

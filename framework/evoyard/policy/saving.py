@@ -23,6 +23,7 @@ def policy_bytes(spec: PolicySpec | None, values: Parameters) -> bytes:
             "actions": spec.actions.describe(),
             "agents": spec.agents,
             "units": spec.units and vars(spec.units),
+            "learner": spec.learner and plain(spec.learner.options()),
         }
     store_npz(content := io.BytesIO(), "policy", facts, arrays)
     return content.getvalue()

@@ -8,11 +8,12 @@ import numpy as np
 
 from evoyard.arrays import Array
 from evoyard.contracts.controller import Controller, Head, Output
+from evoyard.contracts.optimizer import Learner
 from evoyard.contracts.storage import Arrays, Kept, Memory, Scratch, Storage, Weights
 from evoyard.errors import EvoyardError, PluginError
 from evoyard.jit.layouts import Plan, Region
 from evoyard.policy.scaling import Scaling
-from evoyard.spaces import Space
+from evoyard.spaces import Box, Space
 from evoyard.units import Units
 
 STORES = (Weights, Kept, Memory, Scratch)
@@ -94,6 +95,10 @@ class PolicySpec:
     agents: int
     scaling: Scaling
     units: Units | None = None
+    learner: Learner | None = None
+    """If there is one, each agent learns during each episode, from the policy's own weights."""
+    is_lamarckian: bool = False
+    """Whether a search hears what was learnt."""
 
     def fitted_head(self, training: bool = False) -> Head:
         """Return the head, told what it chooses among."""
@@ -126,7 +131,31 @@ class PolicySpec:
         So whatever a controller finds left in its scratch is never another episode's.
         """
         sizes = self.stores.sizes
-        return self.agents * sizes[MEMORY] + sizes[SCRATCH]
+        return self.agents * (sizes[MEMORY] + sum(self.lifetime_sizes.values())) + sizes[SCRATCH]
+
+    @cached_property
+    def notes(self) -> Stores:
+        """The arrays of its learner."""
+        return Stores(self.learner.arrays(self.capacity, len(self.outputs)) if self.learner else {})
+
+    @cached_property
+    def lifetime_sizes(self) -> dict[str, int]:
+        """The words that each agent needs to learn during an episode, by what they hold."""
+        if not self.learner:
+            return {}
+        sizes, notes, actions = self.stores.sizes, self.notes.sizes, self.actions.flat()
+        turn = {"observation": len(self.scaling.gain), "outputs": len(self.outputs)}
+        turn |= {"memory": sizes[MEMORY], "scratch": sizes[SCRATCH], "rng_words": 2}
+        turn["action"] = actions.size if isinstance(actions, Box) else 1
+        return {
+            "stage": 1,
+            "weights": self.capacity,
+            "next_memory": sizes[MEMORY],
+            "notes_kept": notes[KEPT],
+            "notes_memory": notes[MEMORY],
+            "notes_scratch": notes[SCRATCH],
+            **{f"{when}.{name}": n for when in ("before", "now") for name, n in turn.items()},
+        }
 
     @cached_property
     def growth(self) -> tuple[int, int]:

@@ -10,7 +10,8 @@ from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import Parameters
 
 OPENING_RETURN = "opening return"
-"""The name under which that travels with an episode's metrics."""
+LEARNT = "learnt gene "
+"""The names under which those travel with an episode's metrics."""
 Lineup = Array | None
 """Which row of a population controls each agent (a column) in each match (a row).
 
@@ -64,6 +65,8 @@ class Evaluation:
     """A row for each match. It has a column for each episode if that `detail` was asked for."""
     opening_returns: Array = field(default_factory=lambda: np.zeros(0))
     """Each match's mean return in the episodes' opening, if they had one."""
+    learnt: Array | None = None
+    """Under Lamarckian inheritance, each match's mean weights at the ends of its episodes."""
 
 
 class Generation(NamedTuple):

@@ -11,7 +11,7 @@ from evoyard.cards import html_table, svg_chart
 from evoyard.policy import Policy
 from evoyard.wording import amount, duration, figure
 
-CURVES = {"validation_score": "Validation", "mean_score": "Training, mean"}
+CURVES = {"mean_score": "Training, mean", "validation_score": "Validation"}
 
 
 @dataclass(frozen=True)

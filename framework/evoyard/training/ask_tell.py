@@ -67,6 +67,15 @@ class AskTell:
             self._search.tell(self._state, genomes, self._penalize(genomes, usable), self._rng)
         self.iteration, self._asked = self.iteration + 1, None
 
+    def inherit(self, learnt: Array) -> None:
+        """Put what each genome has learnt in its place, for `tell`, unless learning diverged."""
+        asked = self.asked()
+        self._asked = self._clip(
+            np.where(np.isfinite(learnt).all(axis=1, keepdims=True), learnt, asked)
+        )
+        with blaming(self._search.label):
+            self._search.inherit(self._state, self._asked - asked)
+
     def remembered(self) -> Array:
         """Return the genomes whose scores the search keeps, for `rescore`."""
         return self._clip(getattr(self._state, "remembered", np.zeros((0, self.dimensions))))

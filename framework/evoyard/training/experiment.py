@@ -21,6 +21,7 @@ from evoyard.policy import Policy
 from evoyard.policy.batch import PolicyBatch, PolicyBuffers, draws
 from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import KEPT, Parameters, PolicySpec
+from evoyard.policy.trimming import trimmed
 from evoyard.records.evaluation import Episodes
 from evoyard.records.progress import Candidate, Progress
 from evoyard.seeds import Purpose, Seeds
@@ -155,6 +156,12 @@ class PolicyExperiment(Experiment):
             self.setup = {**scaling.arrays(), "kept": kept, "genes": genes}
         self.coordinates = Coordinates(Box(-np.inf, np.inf, int(self.setup["genes"])))
         self.kept = self.setup["kept"]
+        if lifetime := config.lifetime:  # Each episode has its own weights, so none may be idle.
+            values = self.parameters(np.zeros(self.coordinates.domain.size))
+            spec, values = trimmed(spec, values)
+            is_lamarckian = lifetime.inheritance == "lamarckian"
+            self.spec = replace(spec, learner=lifetime.learner, is_lamarckian=is_lamarckian)
+            self.kept = values.kept
 
     def is_random(
         self, purpose: str, progress: Progress, phase: Phase | None = None, variant: int = 0

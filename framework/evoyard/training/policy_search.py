@@ -48,6 +48,8 @@ class PolicySearchTrainer(SearchTrainer):
         metrics = {name: values[: len(genomes)] for name, values in evaluation.metrics.items()}
         shown, diversity = self._shown(genomes), self._diversity(genomes)
         contenders = self._contenders(genomes[scores.argmax()], scores.max(), progress)
+        if evaluation.learnt is not None:
+            asker.inherit(evaluation.learnt[: len(genomes)])
         asker.tell(scores)
         contenders += self._contenders(asker.favourite(), scores.max(), progress)
         played = len(episodes.seeds) / (shortening.PARTS if episodes.is_cut else 1)

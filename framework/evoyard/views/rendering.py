@@ -26,7 +26,7 @@ def draw_rendering(screen: Screen, rendering: Rendering) -> None:
     left, top = (screen.width - width) // 2, (screen.height - height) // 2
     for y, x in np.ndindex(height, width):
         pair = pixels[2 * y : 2 * y + 2, x]
-        if screen.ascii_only:
+        if screen.ascii_only or not screen.has_colours:
             screen.write(left + x, top + y, SHADES[int(pair.mean() * len(SHADES) / 256)])
         else:  # Few colours keep the styles that have to be parsed few.
             upper, lower = ((pixel // 16 * 17).tobytes().hex() for pixel in pair)

@@ -22,17 +22,20 @@ class Screen:
     def __init__(self, width: int, height: int, ascii_only: bool = False) -> None:
         self.width, self.height, self.ascii_only = max(0, width), max(0, height), ascii_only
         self._rows: list[list[Cell]] = [[(" ", "")] * self.width for _ in range(self.height)]
-        self._left = 0
+        self._left, self.has_colours = 0, True
 
     @classmethod
     def of(cls, console: Console, most_rows: int | None = None) -> "Screen":
         """Return a blank screen the size that a terminal has now."""
         width, height = console.size
-        return cls(width, min(height, most_rows or height), console.options.ascii_only)
+        screen = cls(width, min(height, most_rows or height), console.options.ascii_only)
+        screen.has_colours = bool(console.color_system) and not console.no_color
+        return screen
 
     def part(self, left: int, top: int, width: int, height: int) -> "Screen":
         """Return a rectangle of this screen, to draw on with its own coordinates."""
         inner = Screen(0, 0, self.ascii_only)
+        inner.has_colours = self.has_colours
         inner._rows, inner._left = self._rows[top : top + max(0, height)], self._left + left
         inner.width, inner.height = max(0, min(width, self.width - left)), len(inner._rows)
         return inner

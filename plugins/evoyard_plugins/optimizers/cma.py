@@ -167,6 +167,10 @@ class Cmaes(Search):
         if best == -math.inf or self.has_ended(state):
             self.restart(state, self.growth, rng)
 
+    def inherit(self, state: State, changes: Array) -> None:
+        # The Gaussian adapts to its own samples, so it moves as a whole.
+        state.mean = self.folding.point(self.favourite(state) + changes.mean(axis=0))
+
     def adapt(self, state: State, z: Array, y: Array, order: Array) -> None:
         """Move the Gaussian toward its better samples. `order` lists them from the best."""
         n = len(state.mean)

@@ -57,5 +57,8 @@ class Es(Search):
         state.mean = np.clip(moved, self.space.low, self.space.high)
         state.scale = min(1.0, state.scale / self.decay) if is_flat else state.scale * self.decay
 
+    def inherit(self, state: State, changes: Array) -> None:
+        state.mean = state.mean + changes.mean(axis=0)
+
     def favourite(self, state: State) -> Array:
         return state.mean

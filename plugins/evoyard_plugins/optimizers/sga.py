@@ -25,8 +25,8 @@ from evoyard import (
 )
 
 Rates = Annotated[tuple[Annotated[float, Field(ge=0)], ...], Field(min_length=1)]
-STRIDE = 0.01  # The root mean square of a step's length, under automatic rates.
-MEMORY = 10_000  # Steps over which that mean is taken.
+LIFETIME = {"stride": 0.3, "discount": 0.5}  # One episode is short, and so are its lessons.
+MEMORY = 10_000  # Steps over which the mean of a stride is taken.
 LONGEST = 10.0  # Strides in one step.
 BASELINE_RATE, LONGEST_HORIZON = 0.001, 100
 
@@ -41,6 +41,7 @@ class Sga(Learner):
         "For each output in turn: mu, beta and p. Auto keeps the steps at one mean length, "
         "whatever the size of the rewards and the gradients.",
     )
+    stride: float = option(0.01, "Under automatic rates, the root mean square of a step.", gt=0)
     rate_decay: float = option(
         0.0, "After n steps the rates are divided by 1 + n times this.", ge=0
     )
@@ -59,6 +60,10 @@ class Sga(Learner):
     ) -> dict[str, Any]:
         is_open = isinstance(given.get("rates"), str | None) and "baseline" not in given
         return {"baseline_rate": BASELINE_RATE} if is_open else {}
+
+    @classmethod
+    def lifetime_defaults(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        return LIFETIME if isinstance(given.get("rates"), str | None) else {}
 
     @property
     def head(self) -> dict[str, Any]:
@@ -111,4 +116,4 @@ class Sga(Learner):
         """Take in the squared length of a step at a rate of 1, and return the rate."""
         notes.age[0] = min(notes.age[0] + 1, MEMORY)
         notes.power[0] += (power - notes.power[0]) / notes.age[0]
-        return STRIDE / math.sqrt(max(notes.power[0], power / LONGEST**2, 1e-36))
+        return self.stride / math.sqrt(max(notes.power[0], power / LONGEST**2, 1e-36))

@@ -32,6 +32,7 @@ class Animat(NamedTuple):
     dx: int
     dy: int
     food_eaten: int
+    food_is_sweet: bool
     items: CellSet
     food: CellSet  # Which of the items are food. The others are poison.
     visited: CellSet
@@ -57,6 +58,7 @@ class Forage(Task):
     poison: int = option(11, "Items of poison.", ge=0)
     steps: int = option(150, "Sensory-motor cycles in an episode.", ge=1, le=10**7)
     exploration: float = option(0.0, "ratioExplo: the weight of the cells visited (Eq. 2).", ge=0)
+    fickle_smell: bool = option(False, "Draw anew for each episode whether food smells 1 or -1.")
 
     @model_validator(mode="after")
     def _items_fit(self) -> Self:
@@ -84,13 +86,17 @@ class Forage(Task):
         x, y = rng.integer(self.size), rng.integer(self.size)
         dx, dy = ((1, 0), (0, 1), (-1, 0), (0, -1))[rng.integer(4)]
         visited.add(y * self.size + x)
-        return Animat(x, y, dx, dy, 0, items, food, visited, rng)
+        return Animat(
+            x, y, dx, dy, 0, not self.fickle_smell or rng.coin(), items, food, visited, rng
+        )
 
     def observe(self, state: Animat, agent: int) -> tuple[float, ...]:
         x, y, dx, dy = state.x, state.y, state.dx, state.dy
         cell, whiff = y * self.size + x, state.rng.coin()
         is_item = cell in state.items
         is_sweet = cell in state.food if is_item else whiff
+        if self.fickle_smell:
+            is_sweet = is_sweet == state.food_is_sweet
         return (
             1.0 if is_item else 0.0,
             self.feel(state, x + dx, y + dy),

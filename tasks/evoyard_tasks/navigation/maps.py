@@ -1,5 +1,6 @@
 """Maps for navigation: built in, or read from text."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -31,9 +32,8 @@ def built_in(size: int, inset: int, agents: int) -> Map:
     first, last = (size - side) // 2 + 1, size + 1 - inset
     cells[first : first + side, first : first + side] = WALL
     cells[last - goal : last, last - goal : last] = GOAL
-    corner = sorted(
-        ((r, c) for r in range(1, min(size, 12)) for c in range(1, min(size, 12))), key=sum
-    )
+    near = range(1, min(size, max(12, 2 * math.isqrt(agents))))
+    corner = sorted(((r, c) for r in near for c in near), key=sum)
     starts = [p for p in dict.fromkeys([(1, 3), (3, 1), *corner]) if cells[p] == FREE][:agents]
     if len(starts) < agents:
         raise ValueError(f"a map of size {size} has room for {len(starts)} agents")

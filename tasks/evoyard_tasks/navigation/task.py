@@ -28,7 +28,7 @@ from evoyard_tasks.navigation import maps
 MOVES = ((-1, 0), (1, 0), (0, -1), (0, 1))
 DIRECTIONS = ("up", "down", "left", "right")
 INSETS = {"corner": 0, "inset": 2}
-MOST_AGENTS = 31
+MOST_AGENTS = 1000
 
 
 class Team(NamedTuple):

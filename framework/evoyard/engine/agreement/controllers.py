@@ -17,7 +17,8 @@ from evoyard.engine.agreement.calls import (
 from evoyard.errors import blaming
 from evoyard.jit.lanes import GRAIN
 from evoyard.jit.layouts import carve
-from evoyard.policy.batch import PolicyBatch, PolicyBuffers, fixed_net
+from evoyard.policy.batch import PolicyBatch, PolicyBuffers
+from evoyard.policy.network import fixed_net
 from evoyard.policy.spec import MEMORY, SCRATCH, Parameters, PolicySpec
 from evoyard.spaces import Inputs
 
@@ -28,7 +29,7 @@ RUNAWAY = 1e6  # An episode is left when the memory has grown so large.
 
 def verify_controller(spec: PolicySpec, policies: PolicyBatch) -> None:
     """Compare briefly, if `forward` is a new kernel. That overwrites the batch's parameters."""
-    if spec.growth[0] <= MOST_WEIGHTS or spec.averages_rows:
+    if not spec.learner and (spec.growth[0] <= MOST_WEIGHTS or spec.averages_rows):
         once([policies.forward], partial(compare_controller, spec, policies, BRIEF))
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from evoyard.arrays import Array
+from evoyard.contracts.task import Task
 from evoyard.engine.agreement.calls import (
     BRIEF,
     Call,
@@ -28,6 +29,7 @@ from evoyard.spaces import Box
 
 STARTS = 16  # So many episodes are only started, in case one episode takes all the turns.
 STICKINESS = 0.9  # In every other episode actions mostly repeat, which reaches walls and goals.
+MOST_WATCHED = 8  # Agents whose observations are compared.
 RUNAWAY = 1e6  # An episode is left when its state has grown by so much.
 
 
@@ -52,7 +54,7 @@ def compare_task(batch: CompiledBatch, effort: Effort) -> tuple[int, int]:
 
 
 class _Play:
-    """Episodes in Python. A call's words are the state, the status and then the action."""
+    """Episodes in Python. A call's words are the state, who is done, and then the actions."""
 
     def __init__(self, batch: CompiledBatch) -> None:
         self._batch, self._task, self._layout = batch, batch.task, batch.layout
@@ -77,20 +79,21 @@ class _Play:
     def _episode(self, state: Any, stickiness: float) -> Iterator[None]:
         task, done = self._task, [False] * self._task.agent_count
         actions = random_actions(self._choices, self._rng, task.agent_count)
+        watched = np.linspace(0, task.agent_count - 1, MOST_WATCHED).round()
         most = RUNAWAY * (1 + self._largest(state))
         for number in range(1, task.step_limit + 1):
             self._place = f"in step {number} of an episode of random actions"
             for agent in range(task.agent_count):
                 if self._rng.random() >= stickiness:
                     actions[agent] = random_actions(self._choices, self._rng, 1)[0]
-                action = actions[agent].astype(self._batch.action.dtype)
-                if not done[agent]:
+                if not done[agent] and agent in watched:
                     words = self._words(state, done)
                     self._note("observe", agent, words, partial(self._observe, state, agent))
-                words = self._words(state, done, action)
-                turn = partial(self._step, state, agent, action, done)
-                state = self._note("step", agent, words, turn)
-                yield
+                if agents := _acting(task, agent):
+                    chosen = actions[agents].astype(self._batch.action.dtype)
+                    turn = partial(self._step, state, agents, chosen, done)
+                    state = self._note("step", agent, self._words(state, done, chosen), turn)
+                    yield
             if all(done):
                 break
             if not self._largest(state) <= most:
@@ -105,15 +108,19 @@ class _Play:
         seen = np.array(self._task.observe(state, agent), np.float64).ravel()
         return state, np.concatenate([seen, self._numbers(state)])
 
-    def _step(self, state: Any, agent: int, action: Array, done: list[bool]) -> tuple[Any, Array]:
-        task, reward = self._task, 0.0
-        if not done[agent]:
-            given = action.astype(float) if isinstance(task.actions, Box) else int(action[0])
-            state, reward, is_done = task.step(state, agent, given)
-            reward, done[agent] = float(reward), bool(is_done)
-        if agent == task.agent_count - 1:
-            reward += sum(task.end_round(state, n) for n in range(len(done)) if not done[n])
-        return state, np.concatenate([[reward, done[agent]], self._numbers(state)])
+    def _step(
+        self, state: Any, agents: list[int], actions: Array, done: list[bool]
+    ) -> tuple[Any, Array]:
+        task, total = self._task, 0.0
+        for agent, action in zip(agents, actions, strict=True):
+            if not done[agent]:
+                given = action.astype(float) if isinstance(task.actions, Box) else int(action[0])
+                state, reward, is_done = task.step(state, agent, given)
+                total, done[agent] = total + float(reward), bool(is_done)
+        if agents[-1] == task.agent_count - 1:
+            state = task.advance(state)
+            total += sum(task.end_round(state, n) for n in range(len(done)) if not done[n])
+        return state, np.concatenate([[total, sum(done)], self._numbers(state)])
 
     def _measure(self, state: Any) -> tuple[Any, Array]:
         return state, np.array(self._task.measure(state), np.float64).ravel()
@@ -126,15 +133,15 @@ class _Play:
         sizes = np.abs(_joined([v.ravel() for part, v in leaves if part.dtype.kind == "f"]))
         return float(sizes[np.isfinite(sizes)].max(initial=0))
 
-    def _words(self, state: Any, done: list[bool], action: Array | None = None) -> Array:
+    def _words(self, state: Any, done: list[bool], actions: Array | None = None) -> Array:
         size = self._layout.size
-        words = np.zeros(size + 1 + len(self._batch.action), np.int32)
+        words = np.zeros(_word_count(self._batch), np.int32)
         try:
             store(self._layout, words[:size], state)
         except OverflowError:
             raise _RaisedError from None  # The call that made this state has been noted.
-        words[size] = sum(is_done << agent for agent, is_done in enumerate(done))
-        words[size + 1 :] = 0 if action is None else action.view(np.int32)
+        words[size : size + len(done)] = done
+        words[size + len(done) :] = 0 if actions is None else actions.view(np.int32).ravel()
         return words
 
     def _note(self, name: str, agent: int, words: Array, call: Callable[[], Any]) -> Any:
@@ -158,6 +165,18 @@ def _joined(rows: list[Array]) -> Array:
     return np.concatenate([np.zeros(0), *rows])
 
 
+def _acting(task: Task, agent: int) -> list[int]:
+    """List the agents whose actions are carried out when one has chosen."""
+    if not task.simultaneous:
+        return [agent]
+    return list(range(task.agent_count)) if agent == task.agent_count - 1 else []
+
+
+def _word_count(batch: CompiledBatch) -> int:
+    actions = len(_acting(batch.task, batch.agents - 1)) * len(batch.action)
+    return batch.layout.size + batch.agents + actions
+
+
 def _method(batch: CompiledBatch, name: str, agent: int) -> Method:
     task, layout = batch.task, batch.layout
     seen = task.observations.inputs().box
@@ -169,7 +188,7 @@ def _method(batch: CompiledBatch, name: str, agent: int) -> Method:
     for part in layout.leaves() if name != "measure" else ():
         indices = (str(list(index)) if index else "" for index in np.ndindex(part.shape))
         results += [(f"`{part.name}{index}`", part.dtype.kind == "f") for index in indices]
-    is_real = np.zeros(layout.size + 1 + len(batch.action), bool)
+    is_real = np.zeros(_word_count(batch), bool)
     for part in layout.leaves():
         is_real[part.start : part.start + part.size] = part.dtype.kind == "f"
 
@@ -193,12 +212,19 @@ def _run(batch: CompiledBatch, name: str, agent: int, words: Array) -> Array:
         batch.start(words, state)
         return _states(batch.layout, state)
     state[...], counters[...] = words[:size], 0
-    counters[STATUS] = ENDED if name == "measure" else words[size]
-    batch.action[:, :lanes] = words[size + 1 :].view(batch.action.dtype)
-    getattr(batch, name)(lanes, agent)
+    batch.done[:, :lanes] = done = words[size : size + batch.agents]
+    counters[STATUS] = ENDED if name == "measure" else done.sum(axis=0)
+    actions = (
+        words[size + batch.agents :].view(batch.action.dtype).reshape(-1, len(batch.action), lanes)
+    )
+    for each, action in zip(
+        _acting(batch.task, agent) if name == "step" else [agent], actions, strict=False
+    ):
+        batch.action[:, :lanes] = action
+        getattr(batch, name)(lanes, each)
     if name == "measure":
         return batch.metrics[:, :lanes].astype(float)
-    given = [batch.returns(counters), counters[STATUS] >> agent & 1]
+    given = [batch.returns(counters), counters[STATUS] & ~ENDED]
     given = given if name == "step" else list(batch.observation[:, :lanes])
     return np.vstack([*given, _states(batch.layout, state)])
 

@@ -1,12 +1,13 @@
 """What a learner's `update` works with. All of it is compiled together with the learner."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from evoyard.arrays import Array
 from evoyard.contracts.controller import Controller, Head
+from evoyard.contracts.optimizer import Learner
 from evoyard.jit.layouts import Plan, carve
 from evoyard.kit.randomness import Random
-from evoyard.policy.batch import fixed_net
+from evoyard.policy.network import fixed_net
 
 
 class Turn(NamedTuple):
@@ -67,3 +68,28 @@ class Pupil(NamedTuple):
         counter = turn.rng_words[0]
         self.head.log_gradient(turn.outputs, Random(turn.rng_words), turn.action, exact, signal)
         turn.rng_words[0] = counter
+
+
+def take_turn(
+    learner: Learner,
+    pupil: Pupil,
+    notes: Any,
+    step: Transition,
+    is_first: bool,
+    memory: Array,
+    rng_words: Array,
+    action: Array,
+) -> None:
+    """Learn from an agent's last step and, unless it is done, fill in its next `action`."""
+    now = step.after
+    if not is_first and not learner.looks_ahead:
+        learner.update(pupil, notes, step)
+    if not step.done:
+        pupil.evaluate(now)
+        memory[:] = pupil.next_memory
+        now.rng_words[:] = rng_words
+        action[:] = 0
+        pupil.head.choose(now.outputs, Random(rng_words), action)
+        now.action[:] = action
+    if not is_first and learner.looks_ahead:
+        learner.update(pupil, notes, step)

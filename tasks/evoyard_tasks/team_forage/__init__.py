@@ -1,0 +1,1 @@
+"""Several animats that forage together."""
