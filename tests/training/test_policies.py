@@ -1,5 +1,6 @@
 """What can be done with a trained policy: saving it, and its episodes as arrays."""
 
+import dataclasses
 import pickle
 
 import gymnasium
@@ -47,6 +48,7 @@ def test_a_result_without_a_folder_is_tried_on_a_changed_task():
     result = evoyard.run(quick(), task="forage")
     assert evoyard.rollout(result, task={"steps": 7})[0].observations.shape == (7, 5)
     assert evoyard.evaluate(result).test_score == result.test_score
+    assert dataclasses.asdict(result)["steps"] == result.steps
     with pytest.raises(evoyard.InputError, match="lost its config"):
         evoyard.rollout(pickle.loads(pickle.dumps(result)))
 

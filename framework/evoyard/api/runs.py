@@ -151,8 +151,8 @@ def open_run(
     """Return a run's config, perhaps with a changed task, and its policy if that still fits."""
     only(settings, ("task", "seed"), "A saved policy can be tried with another task or seed only.")
     changes = {**settings, "schedule": [], "reporters": []}
-    if isinstance(run, Result) and run.config:
-        config = changed_config(Draft.read(run.config.table()), plugins, changes)
+    if isinstance(run, Result) and (own := vars(run)["config"]):
+        config = changed_config(Draft.read(own.table()), plugins, changes)
         policy, played = run.policy, run.test_episodes
     else:
         if (folder := run.folder if isinstance(run, Result) else run) is None:
@@ -168,8 +168,8 @@ def open_run(
         played == 1 and "task" not in nest(settings)
     )
     if config.evaluation.test_episodes == AUTO and policy.spec and is_own_count:
-        own = config.evaluation.model_copy(update={"test_episodes": played})
-        config = replace(config, evaluation=own)
+        evaluation = config.evaluation.model_copy(update={"test_episodes": played})
+        config = replace(config, evaluation=evaluation)
     return replace(config, phases=(replace(config.phases[-1], task=task),)), policy
 
 

@@ -1,7 +1,7 @@
 """What a finished run reports."""
 
 import json
-from dataclasses import dataclass, field, fields
+from dataclasses import InitVar, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -72,8 +72,11 @@ class Result(Test):
     """Anything more that the task has to show, such as the next value of a series."""
     cautions: list[str] | None = None
     """Reasons to doubt that the policy is any good, or as good as it could be."""
-    config: Any = field(default=None, repr=False, compare=False)
-    """The complete config. It does not survive pickling, since it may hold any code."""
+    config: InitVar[Any] = None
+    """The complete config. It is no field, and is not pickled or copied: it may hold any code."""
+
+    def __post_init__(self, config: Any) -> None:
+        vars(self)["config"] = config
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"config": None}
