@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 from support import ROOT
 
 SOURCES = ("framework", "plugins", "tasks")
+FOR_USERS = ("gym", "cluster", "tensorboard", "notebook")
 
 
 def imported():
@@ -24,8 +25,8 @@ def imported():
 
 def test_every_library_that_is_imported_is_declared_with_a_lowest_version():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
-    extras = project["optional-dependencies"]
-    requirements = map(Requirement, project["dependencies"] + extras["gym"] + extras["cluster"])
+    extras = [project["optional-dependencies"][name] for name in FOR_USERS]
+    requirements = map(Requirement, sum(extras, project["dependencies"]))
     declared = {canonicalize_name(r.name) for r in requirements if r.specifier}
     owners = packages_distributions()
     libraries = {name.partition(".")[0] for name in imported()} - sys.stdlib_module_names

@@ -33,7 +33,7 @@ class Shop(Base):
     def paid(self, i):
         later = sum([Base.paid(self, n) for n in range(self.size)])
         if i < 0:  # What `super` needs has to last past a branch.
-            return 0.0
+            return 0
         return super().paid(i) + later * (self.style == "rich") + self.unit()
 
     @property

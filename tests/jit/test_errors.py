@@ -1,5 +1,6 @@
 """What cannot be compiled is refused, and what fails says so, at the author's line."""
 
+import pickle
 import re
 
 import pytest
@@ -157,6 +158,7 @@ def test_a_refusal_gives_the_line_and_what_to_write_instead(row):
     with pytest.raises(PluginError, match=r"^Cannot compile: ") as raised:
         Compiled(function, cases[0], 0.0)
     assert_points_at(raised.value, line, wording)
+    assert str(pickle.loads(pickle.dumps(raised.value))) == str(raised.value)  # As from a worker.
 
 
 @pytest.mark.parametrize("way", WAYS)

@@ -8,6 +8,7 @@ from evoyard import Stepper
 from evoyard.gym import TaskEnvironment
 from support import component, names
 
+SWARMS = "navigation", "team-forage"
 # The reach of injected states goes past every wall and limit.
 TWINS = {
     "cartpole": ("CartPole-v1", [(-2.5, 2.5), (-3, 3), (-0.23, 0.23), (-3, 3)]),
@@ -60,7 +61,9 @@ def test_spaces_limits_and_starts_are_those_of_gymnasium(name):
 
 
 @pytest.mark.filterwarnings("ignore:.*WARN")
-@pytest.mark.parametrize("name", [n for n in names("task", evoyard.Task) if n != "navigation"])
+@pytest.mark.parametrize(
+    "name", [name for name in names("task", evoyard.Task) if name not in SWARMS]
+)
 def test_each_task_of_one_agent_is_a_sound_gymnasium_environment(name):
     env = gymnasium.make(f"evoyard/{name}-v0", render_mode="rgb_array")
     check_env(env.unwrapped)

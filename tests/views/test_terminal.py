@@ -55,7 +55,8 @@ def test_the_dashboard_and_replay_fit_any_terminal(task):
         episode = recorded_episode("run", 0, (), {})
         for index in (0, len(episode.frames) - 1):
             shown = [lines_of(draw_round(episode, Screen(*size, True), index)) for size in SIZES]
-            assert all(word in shown[0] for word in ("Sensors", "Outputs", "Activity", "ction"))
+            assert all(word in shown[0] for word in ("Sensors", "Outputs", "ction"))
+            assert ("Activity" in shown[0]) == (task != "team-forage")  # Its policy has no units.
             assert shown[0].isascii()
 
 

@@ -70,7 +70,7 @@ class Learning:
             observation=batch.observation[:, 0],
             action=batch.action[:, 0],
             rewards=batch.rewards[:, 0],
-            measured=batch.metrics[:, 0],
+            measured=batch.measured[:, 0],
             starts=columns(batch.start_rows, BATCH, np.int32),
             results=columns(batch.result_rows + 1, BATCH, np.int32),
             cursor=np.zeros(4, np.int32),

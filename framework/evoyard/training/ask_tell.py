@@ -26,8 +26,8 @@ class AskTell:
         self.best_score = -np.inf
         self.use(search)
         with blaming(search.label):
-            first = search.given(space=space).start(seeds.generator(Purpose.OPTIMIZER))
-        self._state = State(**vars(first))
+            rng = seeds.generator(Purpose.OPTIMIZER)
+            self._state = State(**vars(search.given(space=space).start(rng)))
         self._copy_state()
 
     @property

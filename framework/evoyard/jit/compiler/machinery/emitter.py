@@ -32,6 +32,10 @@ class RefusalError(PluginError):
         place = emitter().authors_line()
         super().__init__(f"Cannot compile: {at_line(*place, cause) if place else cause}")
 
+    def __reduce__(self) -> tuple[type[PluginError], tuple[object, ...]]:
+        """Leave a worker as its message alone, since nothing is being compiled where it arrives."""
+        return PluginError, self.args
+
 
 class UnreachableError(Exception):
     """The code being compiled has raised an exception, so nothing after it runs."""
