@@ -140,7 +140,9 @@ def _where_it_holds(claim: dict[str, Any]) -> str:
         for name, found in ({MAIN: claim} | claim["readings"]).items()
         if found["verdict"] == INCONCLUSIVE
     ]
-    rest = "all" if len(undecided) > len(claim["readings"]) else ", ".join(undecided)
+    if len(undecided) > len(claim["readings"]):
+        return "Inconclusive under all"
+    rest = ", ".join(undecided)
     return f"Holds under {claim['holds']}{which}" + f". Inconclusive under {rest}" * bool(rest)
 
 
