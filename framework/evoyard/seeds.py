@@ -21,6 +21,7 @@ class Purpose(IntEnum):
     DISPLAY = 5
     SCALING = 6
     UNTRAINED = 7
+    OPPONENTS = 8
 
 
 def scramble(words: Array) -> Array:

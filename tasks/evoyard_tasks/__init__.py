@@ -15,6 +15,7 @@ from evoyard_tasks.forage.task import Forage
 from evoyard_tasks.forecast.task import Forecast
 from evoyard_tasks.navigation.paper import Kuremoto
 from evoyard_tasks.navigation.task import Navigation
+from evoyard_tasks.pursuit.task import Pursuit
 from evoyard_tasks.team_forage.task import TeamForage
 
 
@@ -26,6 +27,7 @@ def evoyard_components() -> list[type]:
         Forage,
         TeamForage,
         Navigation,
+        Pursuit,
         Forecast,
         *control,
         Gymnasium,

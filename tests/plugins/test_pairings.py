@@ -17,9 +17,18 @@ BRIEF = {
 }
 
 
-@pytest.mark.parametrize(
-    ("task", "controller"), list(itertools.product(names("task"), names("controller")))
-)
+# Nine continuous inputs have too many combinations for a row each.
+TOO_LARGE = {("pursuit", "sofnn"): "Raise controller.max_rules", ("pursuit", "table"): "the limit"}
+PAIRS = [p for p in itertools.product(names("task"), names("controller")) if p not in TOO_LARGE]
+
+
+@pytest.mark.parametrize(("task", "controller"), TOO_LARGE)
+def test_a_pairing_that_is_too_large_says_so(task, controller):
+    with pytest.raises(evoyard.EvoyardError, match=TOO_LARGE[task, controller]):
+        evoyard.run(BRIEF, task=task, controller=controller, optimizer="cmaes")
+
+
+@pytest.mark.parametrize(("task", "controller"), PAIRS)
 def test_every_pairing_runs_or_is_refused_up_front_with_a_reason(task, controller):
     table = {"name": task, **({"isolate": False} if task == "gymnasium" else {})}
     for optimizer in names("optimizer"):

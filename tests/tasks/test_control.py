@@ -8,7 +8,7 @@ from evoyard import Stepper
 from evoyard.gym import TaskEnvironment
 from support import component, names
 
-SWARMS = "navigation", "team-forage"
+SWARMS = "navigation", "pursuit", "team-forage"
 # The reach of injected states goes past every wall and limit.
 TWINS = {
     "cartpole": ("CartPole-v1", [(-2.5, 2.5), (-3, 3), (-0.23, 0.23), (-3, 3)]),

@@ -13,6 +13,7 @@ from evoyard.arrays import Array
 from evoyard.config.draft import Origin, Source
 from evoyard.config.resolving import resolve
 from evoyard.config.schema import AUTO, Config
+from evoyard.contracts.task import EpisodicTask
 from evoyard.engine.base import Engine
 from evoyard.errors import InputError
 from evoyard.policy import Policy
@@ -119,11 +120,19 @@ def problem(config: Source = None, *, threads: int | None = None, **settings: An
     For a run's folder, it has that run's scaling, and the arguments are those of `evaluate`.
     """
     if isinstance(config, str | os.PathLike) and Path(config, "config.toml").is_file():
-        stored, policy = open_run(config, settings.pop("plugins", ()), settings)
-        return Problem(stored, threads, policy)
+        complete, saved = open_run(config, settings.pop("plugins", ()), settings)
+    else:
+        complete, saved = search_config(config, settings), None
+    if isinstance(task := complete.task, EpisodicTask) and task.team_sizes:
+        raise InputError(f"A problem scores each genome alone, and '{task.name}' has teams.")
+    return Problem(complete, threads, saved)
+
+
+def search_config(config: Source, settings: dict[str, Any]) -> Config:
+    """Complete a config whose genomes are to be scored."""
     draft = as_draft(config, settings)
     draft.merge({"budget.iterations": 1}, Origin(ARGUMENTS))  # No learner is chosen for such.
-    return Problem(resolve(draft), threads)
+    return resolve(draft)
 
 
 def _usual_episodes(config: Config) -> int:

@@ -18,7 +18,7 @@ from evoyard.contracts.optimizer import MOST_GENES, Learner, Optimizer, Search, 
 from evoyard.contracts.storage import Weights
 from evoyard.contracts.task import BaseTask, EpisodicTask, Objective
 from evoyard.coordinates import Coordinates
-from evoyard.errors import EvoyardError, InputError, blaming
+from evoyard.errors import EvoyardError, InputError, PluginError, blaming
 from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import PolicySpec
 from evoyard.registry import Registry
@@ -94,6 +94,7 @@ def check_pairing(phase: Phase, controller: Controller | None, beside: Learner |
             task.agent_count,
             Scaling.none(inputs.size),
         )
+        _check_teams(task, beside)
     learner = optimizer if isinstance(optimizer, Learner) else beside
     with _pairing(learner or head, f"task '{task.name}'"):
         outputs = spec.outputs
@@ -126,6 +127,22 @@ def check_pairing(phase: Phase, controller: Controller | None, beside: Learner |
                     "it needs a `gradient`. Define one, or name a search as the optimizer"
                 )
     return spec.capacity
+
+
+def _check_teams(task: EpisodicTask, beside: Learner | None) -> None:
+    if not (teams := task.team_sizes):
+        return
+    if len(teams) < 2 or min(teams.values()) < 1 or sum(teams.values()) != task.agent_count:
+        raise PluginError(
+            f"{task.label}: `team_sizes` needs two teams or more, none of them empty, with all "
+            f"{task.agent_count} agents between them."
+        )
+    if unscored := [team for team in teams if team not in task.metrics]:
+        raise PluginError(
+            f"{task.label}: a team's score is the metric of its name. Add {unscored} to `metrics`."
+        )
+    if beside:
+        raise InputError(f"{task.label} has teams, which cannot have a `learner` beside a search.")
 
 
 def search_space(

@@ -156,6 +156,8 @@ def _misfit(policy: Policy, final: Phase, controller: Controller | None) -> str 
             f"its policy has the actions {old.actions.flat()}, and task '{task.name}' has "
             f"{task.actions.flat()}."
         )
+    if old.teams and task.team_sizes and old.teams.keys() != task.team_sizes.keys():
+        return f"its teams are {list(old.teams)}, and the task's {list(task.team_sizes)}."
     advice = "Leave the controller out of the config to keep the policy's."
     if old.controller.name != controller.name:
         return f"its controller is '{old.controller.name}', not '{controller.name}'. {advice}"

@@ -47,6 +47,7 @@ def read_policy(path: Path, registry: Registry, advice: str = "") -> Policy:
             agents=facts["agents"],
             scaling=scaling,
             units=units,
+            teams=dict(facts.get("teams", ())),
         )
         fits = spec.growth[0] <= values.sizes.min() <= values.weights.shape[1] <= spec.capacity
         if not fits or values.kept.shape[1] != spec.stores.sizes[KEPT]:

@@ -141,7 +141,15 @@ class EpisodicTask(BaseTask):
     @property
     def agent_count(self) -> int:
         """How many agents there are."""
-        return 1
+        return sum(self.team_sizes.values()) or 1
+
+    @property
+    def team_sizes(self) -> Mapping[str, int]:
+        """How many agents each team has, in the agents' order, if there are teams.
+
+        Each team has a genome of its own, and its score is the metric with its name.
+        """
+        return {}
 
     @property
     def scores_return(self) -> bool:
@@ -169,12 +177,14 @@ class EpisodicTask(BaseTask):
         return seeds
 
     def _described(self) -> Any:
-        return self.observations.describe(), self.actions.describe(), self.agent_count
+        agents = list(self.team_sizes.items()) or self.agent_count
+        return self.observations.describe(), self.actions.describe(), agents
 
     def _interface(self) -> str:
         """Describe the inputs, the actions and the agents."""
         inputs, actions = self.observations.inputs().size, self.actions.flat()
-        return f"{inputs} inputs, the actions {actions} and {self.agent_count} agent(s)"
+        agents = self.team_sizes or self.agent_count
+        return f"{inputs} inputs, the actions {actions} and {agents} agent(s)"
 
 
 class Task(EpisodicTask):

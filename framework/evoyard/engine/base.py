@@ -62,7 +62,7 @@ class Engine(ABC):
                 rows = slice(top, top + height)
                 players = self._players(population, lineup, rows)
                 metrics = self.play(Tile(*players, some, (matches, count), population.scaling))
-                scores = score_episodes(task, metrics)
+                scores = metrics[episodes.team] if episodes.team else score_episodes(task, metrics)
                 totals = np.zeros((1 + len(metrics), matches)) if totals is None else totals
                 with np.errstate(all="ignore"):
                     totals[:, rows] += np.array([scores, *metrics.values()]).sum(axis=2)

@@ -24,6 +24,7 @@ def policy_bytes(spec: PolicySpec | None, values: Parameters) -> bytes:
             "agents": spec.agents,
             "units": spec.units and vars(spec.units),
             "learner": spec.learner and plain(spec.learner.options()),
+            "teams": list(spec.teams.items()),
         }
     store_npz(content := io.BytesIO(), "policy", facts, arrays)
     return content.getvalue()

@@ -1,7 +1,8 @@
 """A controller and a head, fitted to a task's spaces: a policy, but for its parameters."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -99,6 +100,8 @@ class PolicySpec:
     """If there is one, each agent learns during each episode, from the policy's own weights."""
     is_lamarckian: bool = False
     """Whether a search hears what was learnt."""
+    teams: Mapping[str, int] = field(default_factory=dict)
+    """How many of the agents each team has, if they are in teams."""
 
     def fitted_head(self, training: bool = False) -> Head:
         """Return the head, told what it chooses among."""

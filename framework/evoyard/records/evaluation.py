@@ -47,6 +47,8 @@ class Episodes(NamedTuple):
     """The rounds after which a Python task notes the return so far, if any."""
     is_cut: bool = False
     """Whether the episodes end there."""
+    team: str | None = None
+    """The team whose score counts, in place of the task's."""
 
     @classmethod
     def unseeded(cls, purpose: str = "training", count: int = 1) -> "Episodes":

@@ -72,6 +72,9 @@ class Result(Test):
     """Anything more that the task has to show, such as the next value of a series."""
     cautions: list[str] | None = None
     """Reasons to doubt that the policy is any good, or as good as it could be."""
+    tournament: dict[str, Any] | None = None
+    """After co-evolution, some `iterations`, and each team's `scores`: a row for each of its own
+    generations, and a column for each of its opponents'."""
     config: InitVar[Any] = None
     """The complete config. It is no field, and is not pickled or copied: it may hold any code."""
 

@@ -18,6 +18,7 @@ from evoyard.errors import EvoyardError, InputError
 from evoyard.npz import read_json, reading
 from evoyard.reports import figures, readings
 from evoyard.reports.curves import AXES, curves, shares_solved
+from evoyard.reports.tournament import tournament
 from evoyard.storage import folders
 from evoyard.storage.bundle import to_toml
 from evoyard.studies.folder import CLAIMS
@@ -35,6 +36,7 @@ DOTS = "Dots are runs. Black marks are means, from 6 runs on with their 95% inte
 PATH = "The first test episode of the run with the median score, from the circle to the square."
 STILLS = "The first test episode of the run with the median score, as the environment renders it."
 ACROSS = "Each other reading changes one choice. A dot stands where that does not bear on a claim."
+TOURNAMENT = "The best of each generation, in the run with the first seed, on test episodes."
 Picture = tuple[str, str, Figure]  # A title, a caption and the figure.
 Play = Callable[[Path], Episode]
 """Plays the first test episode of a run's folder."""
@@ -170,6 +172,12 @@ def _usual_figures(
         DOTS,
         figures.distributions({v.name: v.values() for v in rows}, "Test score"),
     )
+    for variant in shown[:MOST_PATHS]:
+        if played := [
+            run.result["tournament"] for run in variant.runs if run.result.get("tournament")
+        ]:
+            title = "Generations against each other" + f": {variant.name}" * (len(shown) > 1)
+            yield title, TOURNAMENT, tournament(played[0])
     gaps = {v.name: v.values("train_score") - v.values() for v in rows}
     yield (
         "Gap between training and test",

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from evoyard.api.problems import problem
+from evoyard.api.problems import Problem, search_config
 from evoyard.api.runs import resume, run
 from evoyard.config.draft import Draft
 from evoyard.config.resolving import resolve
@@ -69,7 +69,7 @@ def learns(config: dict[str, Any], iterations: int, advice: str) -> str:
 def speed(config: dict[str, Any], kernels: tuple[str, ...]) -> str:
     """Time one thread, and say whether some of its kernels use SIMD lanes."""
     config = config | {"evaluation": {"episodes": 128 if kernels else 2}}
-    timed = problem(config, threads=1)
+    timed = Problem(search_config(config, {}), threads=1)
     genomes = np.random.default_rng(0).normal(size=(8, timed.dimensions))
     timed.evaluate(genomes)
     steps, began = timed.steps, time.perf_counter()

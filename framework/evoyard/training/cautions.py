@@ -8,12 +8,12 @@ import numpy as np
 from evoyard.arrays import Array
 from evoyard.errors import blaming
 from evoyard.history import Record
-from evoyard.records.evaluation import Episodes, Population
+from evoyard.records.evaluation import Episodes
 from evoyard.records.progress import Progress
 from evoyard.records.result import Test
 from evoyard.seeds import Purpose, Seeds
 from evoyard.training.experiment import Experiment
-from evoyard.training.testing import half_interval
+from evoyard.training.testing import half_interval, score_policy
 from evoyard.training.trainer import Trainer
 from evoyard.wording import figure
 
@@ -54,7 +54,8 @@ class Cautions:
                 f"Training never left phase {config.number_of(phase)} of its schedule, which ends "
                 f"at a score of {figure(phase.until_score)}."
             )
-        if config.budget.solved and self._is_rising(history):
+        has_teams = self._experiment.spec and self._experiment.spec.teams  # Their scores drift.
+        if config.budget.solved and not has_teams and self._is_rising(history):
             found.append("The score was still rising at the end. Resume with a larger budget.")
         return found
 
@@ -64,8 +65,8 @@ class Cautions:
         seeds, scaling = Seeds(experiment.config.seed), experiment.scaling(self._progress)
         rng, shares = seeds.generator(Purpose.UNTRAINED), seeds.episodes(Purpose.TEST, episodes)
         for own in filter(len, np.array_split(shares, UNTRAINED_POLICIES)):
-            players = Population.of(trainer.untrained(rng), scaling)
-            played = experiment.engine().evaluate(*players, Episodes("test", own), detail=True)
+            parameters = trainer.untrained(rng)
+            played = score_policy(experiment.engine(), parameters, scaling, Episodes("test", own))
             scores.append(played.episode_scores[np.isfinite(played.episode_scores)])
         return np.concatenate(scores)
 

@@ -21,6 +21,7 @@ from evoyard.policy import Policy
 from evoyard.policy.batch import PolicyBatch, PolicyBuffers, draws
 from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import KEPT, Parameters, PolicySpec
+from evoyard.policy.teams import regrouped
 from evoyard.policy.trimming import trimmed
 from evoyard.records.evaluation import Episodes
 from evoyard.records.progress import Candidate, Progress
@@ -44,6 +45,8 @@ class Experiment(ABC):
     coordinates: Coordinates
     guess: Array | None = None
     """The point, or the first agent's weights, that a search starts around."""
+    start: Parameters | None = None
+    """The policy of `start_from`, with a row for each agent."""
     kept: Array
 
     def __init__(self, config: Config, engines: EnginePool, setup: dict[str, Any]) -> None:
@@ -131,6 +134,7 @@ class PolicyExperiment(Experiment):
         spec = PolicySpec(
             controller, head, *spaces, task.agent_count, Scaling.none(box.size), task.policy_units
         )
+        spec = replace(spec, teams=dict(task.team_sizes))
         start = config.start.policy if config.start else None
         if setup:
             scaling = Scaling.restore(setup)
@@ -139,13 +143,15 @@ class PolicyExperiment(Experiment):
         else:
             # Rows that stand for places in the scaled inputs would lose their meaning.
             follows = controller.scaling_follows and not spec.stores.sizes[KEPT]
+            follows &= not spec.teams  # And so would past opponents.
             is_wide = self.has_wide_observations
             scaling = Scaling.choose(controller.scaling, box, sample, is_wide, follows)
         self.spec = spec = replace(spec, scaling=scaling)
         self._varies: dict[int, bool] = {}
         self._draws: dict[tuple[int, bool], bool] = {}
         dry_run_controller(spec)
-        if start:
+        if start and start.spec:
+            self.start = regrouped(start.values, start.spec.teams, spec.teams, spec.agents)
             self.guess = start.values.weights[0, : start.values.sizes[0]].astype(float)
         if not setup:
             kept, genes = spec.stores.kept(1), spec.capacity

@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from evoyard.config.schema import Config
-from evoyard.contracts.task import BaseTask, Objective, PythonTask
+from evoyard.contracts.task import BaseTask, EpisodicTask, Objective, PythonTask
 from evoyard.engine.base import Engine
 from evoyard.policy.spec import Parameters
 from evoyard.records.result import Test
+from evoyard.training.coevolution import CoevolutionTrainer
 from evoyard.training.experiment import (
     EnvironmentExperiment,
     Experiment,
@@ -56,5 +57,9 @@ def _point_selection(experiment: Experiment) -> PointSelection:
 
 
 def trainer_type(config: Config) -> type[Trainer]:
-    """Tell learners from searches."""
-    return LearnerTrainer if config.learns else task_kind(config.task).searcher
+    """Tell learners from searches, and one search from one for each team."""
+    if config.learns:
+        return LearnerTrainer
+    if isinstance(config.task, EpisodicTask) and config.task.team_sizes:
+        return CoevolutionTrainer
+    return task_kind(config.task).searcher

@@ -230,6 +230,7 @@ class Training:
             platforms=self._platforms,
             figures=figures,
             cautions=cautions,
+            tournament=self._trainer.tournament(progress),
             config=config,
         )
         if self._store:

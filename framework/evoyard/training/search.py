@@ -14,6 +14,7 @@ from evoyard.history import Record, add_columns, finite
 from evoyard.policy.spec import Parameters
 from evoyard.records.evaluation import Evaluation
 from evoyard.records.progress import Progress
+from evoyard.seeds import Seeds
 from evoyard.training.ask_tell import AskTell
 from evoyard.training.experiment import Experiment
 from evoyard.training.trainer import Trainer
@@ -25,10 +26,14 @@ class SearchTrainer(Trainer):
     def __init__(self, experiment: Experiment) -> None:
         super().__init__(experiment)
         self._phase, controller = self._config.phases[0], self._config.controller
-        search, spread = _search(self._phase), controller.spread if controller else 1.0
-        self._space = search_space(search, experiment.coordinates, spread)
-        first = search_space(search, experiment.coordinates, spread, experiment.guess)
-        self._asker = AskTell(search, first, self._seeds)
+        self._spread = controller.spread if controller else 1.0
+        self._space = search_space(_search(self._phase), experiment.coordinates, self._spread)
+        self._askers = [self._new_asker(experiment.guess, self._seeds)]
+        """There is one, or one for each team."""
+
+    @property
+    def _asker(self) -> AskTell:
+        return self._askers[0]
 
     def first_state(self) -> dict[str, Any]:
         """Return the state that `Search.start` gave."""
@@ -47,11 +52,20 @@ class SearchTrainer(Trainer):
     def _resume(self, progress: Progress) -> Phase:
         """Get the search ready for the next generation, and return that one's phase."""
         phase = self._config.next_phase(progress)
-        self._asker.restore(progress.optimizer, progress.iteration)
-        if phase is not self._phase:
-            self._phase = phase
-            self._asker.use(_search(phase))
+        for asker, state in zip(self._askers, self._states(progress), strict=True):
+            asker.restore(state, progress.iteration)
+            if phase is not self._phase:
+                asker.use(_search(phase))
+        self._phase = phase
         return phase
+
+    def _states(self, progress: Progress) -> list[dict[str, Any]]:
+        """Return the state of each search."""
+        return [progress.optimizer]
+
+    def _new_asker(self, guess: Array | None, seeds: Seeds) -> AskTell:
+        search, coordinates = _search(self._phase), self._experiment.coordinates
+        return AskTell(search, search_space(search, coordinates, self._spread, guess), seeds)
 
     def _has_changed(self, progress: Progress) -> bool:
         """Say whether the objective has changed, or the search takes it to do so all the time."""

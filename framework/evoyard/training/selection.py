@@ -17,7 +17,7 @@ from evoyard.engine.base import Engine
 from evoyard.errors import Notice
 from evoyard.history import finite
 from evoyard.policy.spec import Parameters
-from evoyard.records.evaluation import Episodes, Evaluation, Population
+from evoyard.records.evaluation import Episodes, Evaluation
 from evoyard.records.progress import Candidate, Progress
 from evoyard.records.result import Test
 from evoyard.seeds import Purpose, Seeds
@@ -25,7 +25,7 @@ from evoyard.training import effort
 from evoyard.training.ask_tell import finite_or_worst
 from evoyard.training.experiment import Experiment, warm_up_seconds
 from evoyard.training.pacing import Pacing
-from evoyard.training.testing import half_interval, measure_policy
+from evoyard.training.testing import half_interval, measure_policy, score_policy
 
 KEPT_SCORES = 6
 CONFIRMING_EPISODES = 32  # At least, and otherwise so many times those of a validation:
@@ -85,8 +85,8 @@ class PolicySelection:
         for candidate, variant in product(offered, self._variants):
             count = self._count(replace(candidate, variant=variant), progress)
             episodes = Episodes("validation", self._seeds.episodes(Purpose.VALIDATION, count))
-            players = Population.of(candidate.parameters, candidate.scaling)
-            played = self._experiment.engine(phase, variant).evaluate(*players, episodes)
+            engine = self._experiment.engine(phase, variant)
+            played = score_policy(engine, candidate.parameters, candidate.scaling, episodes)
             has_passed |= bool(played.scores[0] >= phase.until_score)
             steps += played.steps
         return replace(progress, validation_steps=steps), has_passed
@@ -150,13 +150,20 @@ class PolicySelection:
             spent += steps
             if math.isfinite(rival.validation_score):
                 scores.append(rival.validation_score)
-                # On a tie the later wins: it has had more training against the same ceiling.
-                if champion is None or rival.validation_score >= champion.validation_score:
+                if champion is None or self._merit(rival) >= self._merit(champion):
                     champion = rival
         progress = replace(progress, contenders=(), champion=champion, validation_steps=spent)
         if champion and self._options.validation_episodes == AUTO:
             return progress, finite(champion.validation_score)
         return progress, max(scores, default=None)
+
+    def _merit(self, candidate: Candidate) -> tuple[int, float]:
+        """On a tie the later wins: it has had more training against the same ceiling.
+
+        Of teams the later always wins, since beating untrained opponents soon tells them no more.
+        """
+        has_teams = bool(self._experiment.spec and self._experiment.spec.teams)
+        return has_teams * candidate.iteration, candidate.validation_score
 
     def _validated(self, candidate: Candidate, progress: Progress) -> tuple[Candidate, int]:
         """Return a candidate with its score, and the steps that this takes."""
@@ -184,8 +191,8 @@ class PolicySelection:
 
     def _play(self, candidate: Candidate, seeds: Array) -> Evaluation:
         engine: Engine = self._experiment.engine(variant=candidate.variant)
-        players = Population.of(candidate.parameters, candidate.scaling)
-        return engine.evaluate(*players, Episodes("validation", seeds), detail=True)
+        episodes = Episodes("validation", seeds)
+        return score_policy(engine, candidate.parameters, candidate.scaling, episodes)
 
 
 class EnvironmentSelection(PolicySelection):

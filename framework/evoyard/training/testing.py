@@ -10,9 +10,10 @@ from evoyard.contracts.task import Objective
 from evoyard.engine.base import Engine
 from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import Parameters
-from evoyard.records.evaluation import Episodes, Population
+from evoyard.records.evaluation import Episodes, Evaluation, Population
 from evoyard.records.result import Test
 from evoyard.seeds import Purpose, Seeds
+from evoyard.training.matches import against_untrained
 
 
 def measure_policy(
@@ -20,10 +21,22 @@ def measure_policy(
 ) -> Test:
     """Play a policy on a run's test episodes."""
     episodes = Episodes("test", Seeds(seed).episodes(Purpose.TEST, count))
-    evaluation = engine.evaluate(*Population.of(parameters, scaling), episodes, detail=True)
+    evaluation = score_policy(engine, parameters, scaling, episodes)
     score, margin = float(evaluation.scores[0]), half_interval(evaluation.episode_scores[0])
-    metrics = {name: float(values[0]) for name, values in evaluation.metrics.items()}
+    found = evaluation.metrics
+    if engine.spec and engine.spec.teams:  # Its teams also play each other.
+        found = engine.evaluate(*Population.of(parameters, scaling), episodes).metrics | found
+    metrics = {name: float(values[0]) for name, values in found.items()}
     return Test(score, (score - margin, score + margin), count, metrics)
+
+
+def score_policy(
+    engine: Engine, parameters: Parameters, scaling: Scaling | None, episodes: Episodes
+) -> Evaluation:
+    """Return a policy's score in each episode, as validation and the test measure it."""
+    if engine.spec and engine.spec.teams:
+        return against_untrained(engine, parameters, scaling, episodes)
+    return engine.evaluate(*Population.of(parameters, scaling), episodes, detail=True)
 
 
 def measure_point(engine: Engine, parameters: Parameters, seed: int, count: int) -> Test:

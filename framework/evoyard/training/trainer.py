@@ -56,6 +56,10 @@ class Trainer(ABC):
         """Return the optimizer's state of an earlier format in today's."""
         return progress.optimizer
 
+    def tournament(self, progress: Progress) -> dict[str, Any] | None:
+        """Return how generations of teams do against each other, if it has kept any."""
+        return None
+
     @abstractmethod
     def advance(self, progress: Progress, history: Sequence[Record], limits: Limits) -> Advance:
         """Carry out one iteration or more. Raise OverBudgetError if not even one fits."""
