@@ -129,9 +129,10 @@ class Study:
         for variant in [variant for variant in self.variants if variant.runs][:MOST_SHOWN]:
             steps, scores = variant.resampled("validation_score", "steps")
             curves[variant.name] = steps, np.median(scores, axis=0)
-        first, *rest = (html_table(**vars(table)) for table in tables(self.summary()))
+        summary = self.summary()
+        first, *rest = (html_table(**vars(table)) for table in tables(summary))
         chart = svg_chart(curves, "Training steps", "Median validation score")
-        notes = (f"<p>{escape(note)}</p>" for note in self.summary()["notes"])
+        notes = (f"<p>{escape(note)}</p>" for note in summary["notes"])
         return "".join([first, chart, *(rest if len(self.variants) <= MOST_SHOWN else ()), *notes])
 
     @property

@@ -59,9 +59,10 @@ class CoevolutionTrainer(SearchTrainer):
         rng = self._seeds.generator(Purpose.OPPONENTS, iteration)
         opponents = hall[[-1, *rng.permutation(len(hall) - 1)[:PAST_OPPONENTS]]]
         entrants = [self._entrants(asker, progress) for asker in self._askers]
-        if progress.evaluations + sum(map(len, entrants)) > limits.get("evaluations", math.inf):
+        evaluations = sum(map(len, entrants))
+        if progress.evaluations + evaluations > limits.get("evaluations", math.inf):
             raise OverBudgetError("evaluations")
-        count = self._episode_count(phase, progress)
+        count = self._episode_count(progress, self._is_noisy(progress))
         arena = self._arena(self._experiment.episodes(self._seeds, count, iteration), phase)
         played = [
             arena.against_all(team, self._alone(genomes), opponents[:, self._members])
@@ -74,7 +75,6 @@ class CoevolutionTrainer(SearchTrainer):
         diversity = np.mean([self._diversity(asker.asked()) for asker in self._askers])
         present, own = zip(*map(_told, self._askers, played), strict=True)
         columns = {"episodes": float(count)} if phase.episodes == AUTO else {}
-        evaluations = sum(map(len, entrants))
         record = self._record(
             progress, replace(own[0], steps=steps), evaluations, float(diversity), columns
         )
@@ -124,12 +124,6 @@ class CoevolutionTrainer(SearchTrainer):
 
     def _arena(self, episodes: Episodes, phase: Phase | None = None) -> Arena:
         return Arena(self._experiment.engine(phase), episodes, self._experiment.kept)
-
-    def _episode_count(self, phase: Phase, progress: Progress) -> int:
-        if phase.episodes != AUTO:
-            return phase.episodes
-        is_noisy = self._experiment.is_random("training", progress, phase)
-        return ranking.episodes(phase.task, progress) if is_noisy else 1
 
     @staticmethod
     def _entrants(asker: AskTell, progress: Progress) -> Array:

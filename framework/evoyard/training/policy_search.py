@@ -34,7 +34,7 @@ class PolicySearchTrainer(SearchTrainer):
         if rescales := rescaling.is_due(experiment, progress):
             typical = genomes[0] if (favourite := asker.favourite()) is None else favourite
             progress = rescaling.rescaled(experiment, progress, experiment.parameters(typical))
-        is_noisy = phase.episodes == AUTO and experiment.is_random("training", progress, phase)
+        is_noisy = self._is_noisy(progress)
         episodes = self._episodes(progress, is_noisy)
         # On few episodes, the scores that a search remembers would be those that had luck.
         is_stale = is_noisy or rescales or episodes.opening or self._has_changed(progress)
@@ -71,11 +71,10 @@ class PolicySearchTrainer(SearchTrainer):
         return Advance([record], after, contenders, generation)
 
     def _episodes(self, progress: Progress, is_noisy: bool) -> Episodes:
-        phase, iteration = self._phase, progress.iteration + 1
+        phase, count = self._phase, self._episode_count(progress, is_noisy)
+        episodes = self._experiment.episodes(self._seeds, count, progress.iteration + 1)
         if phase.episodes != AUTO:
-            return self._experiment.episodes(self._seeds, phase.episodes, iteration)
-        count = ranking.episodes(phase.task, progress) if is_noisy else 1
-        episodes = self._experiment.episodes(self._seeds, count, iteration)
+            return episodes
         return shortening.with_opening(episodes, phase.task, progress)
 
     def _contenders(

@@ -7,7 +7,7 @@ import numpy as np
 
 from evoyard.arrays import Array
 from evoyard.config.pairing import search_space
-from evoyard.config.schema import Phase
+from evoyard.config.schema import AUTO, Phase
 from evoyard.contracts.optimizer import BLOCK_GENES, Search
 from evoyard.errors import blaming
 from evoyard.history import Record, add_columns, finite
@@ -15,6 +15,7 @@ from evoyard.policy.spec import Parameters
 from evoyard.records.evaluation import Evaluation
 from evoyard.records.progress import Progress
 from evoyard.seeds import Seeds
+from evoyard.training import ranking
 from evoyard.training.ask_tell import AskTell
 from evoyard.training.experiment import Experiment
 from evoyard.training.trainer import Trainer
@@ -66,6 +67,16 @@ class SearchTrainer(Trainer):
     def _new_asker(self, guess: Array | None, seeds: Seeds) -> AskTell:
         search, coordinates = _search(self._phase), self._experiment.coordinates
         return AskTell(search, search_space(search, coordinates, self._spread, guess), seeds)
+
+    def _is_noisy(self, progress: Progress) -> bool:
+        """Say whether automatic episodes have any noise to average out."""
+        phase = self._phase
+        return phase.episodes == AUTO and self._experiment.is_random("training", progress, phase)
+
+    def _episode_count(self, progress: Progress, is_noisy: bool) -> int:
+        if (count := self._phase.episodes) != AUTO:
+            return count
+        return ranking.episodes(self._phase.task, progress) if is_noisy else 1
 
     def _has_changed(self, progress: Progress) -> bool:
         """Say whether the objective has changed, or the search takes it to do so all the time."""
