@@ -1,6 +1,7 @@
 """Derives every random draw of a run from its seed, by purpose, iteration and episode."""
 
 from enum import IntEnum
+from functools import lru_cache
 
 import numpy as np
 
@@ -31,11 +32,16 @@ def scramble(words: Array) -> Array:
     return words ^ (words >> np.uint64(31))
 
 
+@lru_cache(maxsize=64)  # `Problem.evaluate` asks with each call.
+def _key_of(seed: int) -> Array:
+    return np.random.SeedSequence(seed).generate_state(1, np.uint64)
+
+
 class Seeds:
     """The random streams of one run."""
 
     def __init__(self, seed: int) -> None:
-        self._key = np.random.SeedSequence(seed).generate_state(1, np.uint64)
+        self._key = _key_of(seed)
 
     def episodes(self, purpose: Purpose, count: int, iteration: int = 0) -> Array:
         """Return the seeds of an iteration's episodes. No two in a run are equal."""

@@ -1,9 +1,14 @@
 """What the options of the GA and of PSO do, one at a time."""
 
+import random
+from array import array
+
 import numpy as np
 import pytest
 
 import evoyard
+from evoyard_plugins.optimizers.ga import swap_at_random
+from evoyard_plugins.optimizers.libraries import rebuilt
 
 
 def parents_of_copies(scores, **options):
@@ -48,3 +53,14 @@ def test_pso_in_a_ring_tells_only_the_neighbours_on_both_sides(neighbours, infor
     asker.tell([9, 1, 2, 3, 4, 3, 2, 1, 0])
     toward_the_best = ((asker.ask() - before) * (before[0] - before) > 0).all(axis=1)
     assert np.flatnonzero(toward_the_best).tolist() == informed
+
+
+@pytest.mark.parametrize("genes", [1, 7, 1000])
+def test_uniform_crossover_is_that_of_deap_to_the_draw(genes):
+    ours, theirs = (
+        [array("d", parent) for parent in np.arange(2 * genes).reshape(2, -1)] for _ in range(2)
+    )
+    swap_at_random(*ours, draws := random.Random(3))
+    rebuilt("deap.tools.crossover", random=(deaps := random.Random(3))).cxUniform(*theirs, 0.5)
+    assert ours == theirs
+    assert draws.random() == deaps.random()

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, NoReturn
 import click
 
 from evoyard import streams
+from evoyard.cli.startup import import_host
 from evoyard.errors import Caution, EvoyardError, InputError, Notice
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -58,6 +59,7 @@ def command(function: Callable[..., Answer]) -> click.Command:
     def wrapper(as_json: bool, **arguments: Any) -> None:
         previous = signal.signal(STOP, signal.default_int_handler)
         try:
+            import_host()
             with warnings.catch_warnings(), _stdout_to_stderr(as_json), _announcing():
                 warnings.simplefilter("default", Notice)
                 warnings.simplefilter("ignore", Caution)  # The summary has them.

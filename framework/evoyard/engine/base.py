@@ -1,7 +1,7 @@
 """The one call between training and any engine: `Engine.evaluate`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -21,6 +21,8 @@ from evoyard.records.evaluation import (
     Lineup,
     Population,
 )
+
+SCORE = " "  # Its name among a task's metrics, which none of those can have.
 
 
 class Tile(NamedTuple):
@@ -54,30 +56,26 @@ class Engine(ABC):
             return Evaluation(np.zeros(0), {}, 0, np.zeros((0, count)))
         height, width = self.tile_shape(population, episodes)
         height = height if len(population.kept) == 1 else 1
-        score_totals, totals = np.zeros(matches), dict[str, Array]()
+        tops = range(0, matches, height)
+        parts = [dict[str, Array]() for _ in tops]
         episode_scores = np.zeros((matches, count if detail else 0))
         for left in range(0, count, width):
             some = episodes._replace(seeds=episodes.seeds[left : left + width])
-            for top in range(0, matches, height):
+            for top, part in zip(tops, parts, strict=True):
                 rows = slice(top, top + height)
                 players = self._players(population, lineup, rows)
                 metrics = self.play(Tile(*players, some, (matches, count), population.scaling))
                 scores = metrics[episodes.team] if episodes.team else score_episodes(task, metrics)
-                with np.errstate(all="ignore"):
-                    sums = np.array([scores, *metrics.values()]).sum(axis=2)
-                    score_totals[rows] += sums[0]
-                    for name, own in zip(metrics, sums[1:], strict=True):
-                        if name not in totals:  # A function has none where it was not called.
-                            totals[name] = np.full(matches, np.nan)
-                        totals[name][rows] = own + totals[name][rows] if left else own
+                _add_up(part, {SCORE: scores, **metrics})
                 if detail:
                     episode_scores[rows, left : left + width] = scores
+        totals = joined(parts)
         steps = totals["steps"].sum() if self.spec else matches * count
         named = {name: values / count for name, values in totals.items()}
         openings = named.pop(OPENING_RETURN, np.zeros(0))
         genes = [named.pop(name) for name in totals if name.startswith(LEARNT)]
         learnt = np.transpose(genes) if genes else None
-        return Evaluation(score_totals / count, named, int(steps), episode_scores, openings, learnt)
+        return Evaluation(named.pop(SCORE), named, int(steps), episode_scores, openings, learnt)
 
     @abstractmethod
     def tile_shape(self, population: Population, episodes: Episodes) -> tuple[int, int]:
@@ -103,6 +101,24 @@ class Engine(ABC):
     def _guarded(self) -> Iterator[None]:
         with blaming(self.task.label), heartbeat.expecting(self.task.hang_seconds):
             yield
+
+
+def _add_up(totals: dict[str, Array], metrics: dict[str, Array]) -> None:
+    """Add each match's episodes to its totals."""
+    with np.errstate(all="ignore"):
+        for name, sums in zip(metrics, np.array([*metrics.values()]).sum(axis=2), strict=True):
+            totals[name] = sums + totals[name] if name in totals else sums
+
+
+def joined(parts: Sequence[dict[str, Array]], axis: int = 0) -> dict[str, Array]:
+    """Put each metric's parts end to end. A function has none where it was not called."""
+    if len(parts) == 1:
+        return parts[0]
+    gaps = [np.full_like(next(iter(part.values())), np.nan) for part in parts]
+    return {
+        name: np.concatenate([p.get(name, gap) for p, gap in zip(parts, gaps, strict=True)], axis)
+        for name in {name: None for part in parts for name in part}
+    }
 
 
 def score_episodes(task: BaseTask, metrics: dict[str, Array]) -> Array:

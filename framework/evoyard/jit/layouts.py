@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Any
 
@@ -46,10 +47,15 @@ class Part:
         """List the classes of this part and of all within it."""
         return self.kind, *(kind for part in self.parts for kind in part.kinds())
 
+    @cached_property
+    def is_tuple(self) -> bool:
+        """Whether it is made of other parts."""
+        return issubclass(self.kind, tuple) and not issubclass(self.kind, Enum)
+
+    @cached_property
     def leaves(self) -> list["Part"]:
-        """List the parts within it that are not tuples."""
-        is_tuple = issubclass(self.kind, tuple) and not issubclass(self.kind, Enum)
-        return [leaf for part in self.parts for leaf in part.leaves()] if is_tuple else [self]
+        """The parts within it that are not tuples."""
+        return [leaf for part in self.parts for leaf in part.leaves] if self.is_tuple else [self]
 
     def cells(self, words: Array) -> Array:
         """Return a view of its numbers among a state's words. Further axes stay as they are."""
@@ -113,7 +119,7 @@ def load(layout: Part, words: Array) -> Any:
     streams: dict[int, Random] = {}
 
     def read(part: Part) -> Any:
-        if part.leaves() != [part]:
+        if part.is_tuple:
             return tuple.__new__(part.kind, map(read, part.parts))
         values = part.cells(words).astype(part.dtype)
         if part.kind is Random:
@@ -128,7 +134,7 @@ def load(layout: Part, words: Array) -> Any:
 
 def contents(part: Part, value: Any) -> Iterator[Array]:
     """Yield the numbers of each of a state's leaves, as they are in Python."""
-    if part.leaves() != [part]:
+    if part.is_tuple:
         for inner, item in zip(part.parts, value, strict=True):
             yield from contents(inner, item)
     elif issubclass(part.kind, Enum):
@@ -139,7 +145,7 @@ def contents(part: Part, value: Any) -> Iterator[Array]:
 
 def store(layout: Part, words: Array, state: Any) -> None:
     """Write a state."""
-    leaves = list(zip(layout.leaves(), contents(layout, state), strict=True))
+    leaves = list(zip(layout.leaves, contents(layout, state), strict=True))
     arrays = [values for part, values in leaves if part.is_array]
     for part, values in leaves:
         part.cells(words)[...] = values if part.dtype.kind == "f" else narrowed(values)

@@ -260,7 +260,7 @@ class PolicySpec:
     def _weights(self) -> list[tuple[str, Weights, Region]]:
         return [(n, s, r) for n, s, r in self.stores.placed if isinstance(s, Weights)]
 
-    def grown_rows(self, weights: float) -> dict[str, float]:
+    def grown_rows(self, weights: Any) -> dict[str, Any]:
         """Return how many rows so many weights have grown to, under the name of their array."""
         base, row = self.growth
         return {self._weights[-1][0]: (weights - base) / row} if row else {}

@@ -2,12 +2,12 @@
 
 import json
 from dataclasses import InitVar, dataclass, field, fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from evoyard.cards import html_table, svg_chart
+from evoyard.history import History
 from evoyard.policy import Policy
 from evoyard.records.solutions import Solutions
 from evoyard.wording import amount, duration, figure
@@ -61,7 +61,7 @@ class Result(Test):
     seconds: float
     policy_sha256: str
     versions: dict[str, str]
-    history: list[dict[str, Any]] = field(repr=False)
+    _history: History = field(repr=False, compare=False)
     policy: Policy = field(repr=False)
     folder: Path | None = field(repr=False)
     # Results that were stored before these were recorded have None.
@@ -86,6 +86,11 @@ class Result(Test):
     def __post_init__(self, config: Any) -> None:
         vars(self)["config"] = config
 
+    @cached_property
+    def history(self) -> list[dict[str, Any]]:
+        """A row for each iteration."""
+        return self._history.as_dicts()
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"config": None}
 
@@ -101,11 +106,8 @@ class Result(Test):
             ("Parameters", f"{self.parameters:,}"),
             *(("Caution", caution) for caution in self.cautions or ()),
         ]
-        steps = np.array([row["steps"] for row in self.history])
-        curves = {
-            label: (steps, np.array([row[column] for row in self.history], float))
-            for column, label in CURVES.items()
-        }
+        columns = self._history.columns()
+        curves = {label: (columns["steps"], columns[name]) for name, label in CURVES.items()}
         chart = svg_chart(curves, "Training steps", "Score")
         return html_table(f"{names}, seed {self.seed}", (), rows) + chart
 

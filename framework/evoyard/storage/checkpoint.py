@@ -1,6 +1,6 @@
 """checkpoint.npz: a run's progress and history, replaced as one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from evoyard.arrays import Array
-from evoyard.history import USUAL, Record, as_records, as_rows
+from evoyard.history import USUAL
 from evoyard.npz import read_npz, reading, under, write_npz
 from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import Parameters
@@ -30,7 +30,7 @@ LATER_FACTS = (
 
 
 def write_checkpoint(
-    path: Path, progress: Progress, history: Sequence[Record], provenance: dict[str, Any]
+    path: Path, progress: Progress, history: Mapping[str, Array], provenance: dict[str, Any]
 ) -> None:
     """Store progress, with a note of the settings and code that made it."""
     candidates = {f"contender{n}": c for n, c in enumerate(progress.contenders)}
@@ -42,7 +42,6 @@ def write_checkpoint(
     arrays = {
         f"{group}.{name}": value for group, held in groups.items() for name, value in held.items()
     }
-    names, rows = as_rows(history)
     facts = {
         **{name: getattr(progress, name) for name in COUNTERS + LATER_FACTS},
         "candidates": {
@@ -50,13 +49,15 @@ def write_checkpoint(
             for n, c in candidates.items()
         },
         "provenance": provenance,
-        "columns": names,
+        "columns": list(history),
     }
-    write_npz(path, "checkpoint", facts, {**arrays, "history": np.array(rows, float)})
+    write_npz(
+        path, "checkpoint", facts, {**arrays, "history": np.column_stack([*history.values()])}
+    )
 
 
-def read_checkpoint(path: Path) -> tuple[Progress, list[Record], dict[str, Any]]:
-    """Return the progress, the history and the provenance."""
+def read_checkpoint(path: Path) -> tuple[Progress, dict[str, Array], dict[str, Any]]:
+    """Return the progress, the history's columns and the provenance."""
     facts, arrays = read_npz(path, "checkpoint")
 
     def group(name: str) -> dict[str, Any]:
@@ -78,7 +79,7 @@ def read_checkpoint(path: Path) -> tuple[Progress, list[Record], dict[str, Any]]
             **{name: facts[name] for name in LATER_FACTS if name in facts},
             format=facts["format"],
         )
-        return progress, as_records(_columns(facts, arrays)), facts["provenance"]
+        return progress, _columns(facts, arrays), facts["provenance"]
 
 
 def read_history(path: Path) -> dict[str, Array]:

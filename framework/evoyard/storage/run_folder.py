@@ -5,7 +5,7 @@ import hashlib
 import io
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from evoyard.config.schema import AUTO, CONFIG, Config
 from evoyard.config.stored_policy import read_policy
 from evoyard.errors import InputError
 from evoyard.files import read_text, write_atomically
-from evoyard.history import USUAL, Record, as_dicts, as_records, as_rows
+from evoyard.history import USUAL, History
 from evoyard.npz import read_json, reading, write_json
 from evoyard.policy import Policy
 from evoyard.policy.saving import POLICY, policy_bytes
@@ -29,6 +29,7 @@ from evoyard.registry import Registry, read_toml
 from evoyard.storage import folders
 from evoyard.storage.bundle import Bundle, code_digests, has_changed, to_toml
 from evoyard.storage.checkpoint import read_checkpoint, read_history, write_checkpoint
+from evoyard.storage.csv_text import history_lines, to_csv
 from evoyard.storage.solutions import (
     SOLUTIONS,
     SOLUTIONS_TABLE,
@@ -52,7 +53,7 @@ class RunFolder:
         self.platforms: list[dict[str, Any]] = []
         """Those that `reopen` found."""
         self._provenance: dict[str, Any] = {}
-        self._saved: tuple[Progress | None, list[Record]] = None, []
+        self._saved: tuple[Progress | None, History] = None, History()
 
     @classmethod
     def create(cls, path: Path, config: Config) -> "RunFolder":
@@ -101,12 +102,12 @@ class RunFolder:
                     "folder."
                 )
             return []
-        progress, history, then = read_checkpoint(self.path / CHECKPOINT)
+        progress, columns, then = read_checkpoint(self.path / CHECKPOINT)
         with reading(self.path / CHECKPOINT):
             facts, originals = dict(then["facts"]), dict(then.get("originals", {}))
         refuse_changes(self.path, facts, now["facts"])
-        self.refuse_passed(config.budget.limits(), history)
-        self._saved, now["originals"] = (progress, history), originals
+        self.refuse_passed(config.budget.limits(), columns)
+        self._saved, now["originals"] = (progress, History(columns)), originals
         self.platforms = then.get("platforms") or self._platforms_in_result()
         files = {self.path / n: Path(os.path.normpath(self.path / o)) for n, o in originals.items()}
         return [
@@ -115,15 +116,14 @@ class RunFolder:
             if file.is_file() and copy.is_file() and file.read_bytes() != copy.read_bytes()
         ]
 
-    def refuse_passed(self, limits: Mapping[str, float], history: Sequence[Record]) -> None:
+    def refuse_passed(self, limits: Mapping[str, float], history: Mapping[str, Array]) -> None:
         """Refuse a new limit at which the run would have ended already."""
-        last, before, stored = history[-1], history[:-1], self.budget()
-        scores = self.standing_scores(np.array([row.validation_score for row in before], float))
+        scores, stored = self.standing_scores(history["validation_score"][:-1]), self.budget()
         passed = {
-            "iterations": last.iteration > limits.get("iterations", math.inf),
-            "evaluations": last.evaluations > limits.get("evaluations", math.inf),
-            "steps": last.steps > limits.get("steps", math.inf),
-            "seconds": any(row.seconds >= limits.get("seconds", math.inf) for row in before[-1:]),
+            "iterations": history["iteration"][-1] > limits.get("iterations", math.inf),
+            "evaluations": history["evaluations"][-1] > limits.get("evaluations", math.inf),
+            "steps": history["steps"][-1] > limits.get("steps", math.inf),
+            "seconds": any(history["seconds"][-2:-1] >= limits.get("seconds", math.inf)),
             "target": any(scores[-1:] >= limits.get("target", math.inf)),
         }
         for name, limit in limits.items():
@@ -151,15 +151,15 @@ class RunFolder:
         """Whether there is anything to go on from."""
         return (self.path / CHECKPOINT).exists()
 
-    def take_checkpoint(self) -> tuple[Progress | None, list[Record]]:
+    def take_checkpoint(self) -> tuple[Progress | None, History]:
         """Hand over the progress and the history that `reopen` found, which may be large."""
-        saved, self._saved = self._saved, (None, [])
+        saved, self._saved = self._saved, (None, History())
         return saved
 
     def write_checkpoint(
         self,
         progress: Progress,
-        history: Sequence[Record],
+        history: Mapping[str, Array],
         policy: Policy | None,
         platforms: list[dict[str, Any]],
     ) -> None:
@@ -169,16 +169,15 @@ class RunFolder:
             write_checkpoint(self.path / CHECKPOINT, progress, history, notes)
             if policy:
                 self._write_policy(policy)
-            write_atomically(self.path / HISTORY, to_csv(*as_rows(history)))
+            write_atomically(self.path / HISTORY, to_csv(history) + history_lines(history, history))
 
     def write_result(self, result: Result) -> None:
         """Save the chosen policy, and last of all the file that says that the run is finished."""
         with folders.writing(self.path):
             self._write_policy(result.policy)
             if (found := result.solutions) is not None:
-                header, *rows = solutions_rows(found)
                 write_atomically(self.path / SOLUTIONS, solutions_bytes(found), durable=True)
-                write_atomically(self.path / SOLUTIONS_TABLE, to_csv(header, rows))
+                write_atomically(self.path / SOLUTIONS_TABLE, to_csv(*solutions_rows(found)))
             write_json(self.path / RESULT, result.summary())
 
     def _write_policy(self, policy: Policy) -> None:
@@ -220,29 +219,17 @@ class RunFolder:
 
     def read_result(self, config: Config) -> Result:
         """Return a finished run."""
-        summary, history, policy = (
-            self.read_summary(),
-            as_dicts(as_records(self.read_history())),
-            self.read_policy(config.registry),
-        )
+        summary, history = self.read_summary(), History(self.read_history())
+        policy = self.read_policy(config.registry)
         with reading(self.path / RESULT):
             return Result(
                 **summary,
-                history=history,
+                _history=history,
                 policy=policy,
                 solutions=self.read_solutions(config.registry),
                 folder=self.path,
                 config=config,
             )
-
-
-def to_csv(header: Iterable[str], rows: Iterable[Iterable[Any]]) -> bytes:
-    """Return rows as the content of a CSV file."""
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(header)
-    writer.writerows(rows)
-    return text.getvalue().encode()
 
 
 def provenance(config: Config) -> dict[str, Any]:

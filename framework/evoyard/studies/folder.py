@@ -9,7 +9,6 @@ from evoyard.config.schema import CONFIG, Config
 from evoyard.contracts.paper import Paper
 from evoyard.errors import InputError, blaming
 from evoyard.files import write_atomically
-from evoyard.history import as_records
 from evoyard.npz import read_json, reading, write_json
 from evoyard.registry import Registry
 from evoyard.storage import folders
@@ -83,7 +82,7 @@ class StudyFolder:
             if job.table["budget"] != before.get(job.place, job.table["budget"]):
                 try:
                     run = RunFolder(self.path / job.place)
-                    history = as_records(run.read_history())
+                    history = run.read_history()
                 except InputError:
                     continue  # It has not started, or is damaged and will be reported as failed.
                 run.refuse_passed(job.table["budget"], history)

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import chain, repeat
 from typing import TYPE_CHECKING, Any
 
-from evoyard.history import USUAL, as_cells
-from evoyard.storage.run_folder import to_csv
+from evoyard.history import USUAL
+from evoyard.storage.csv_text import history_lines, to_csv
 from evoyard.wording import amount, figure
 
 if TYPE_CHECKING:
@@ -149,22 +148,15 @@ def results_csv(study: "Study") -> bytes:
     """Write a row for each run."""
     rows = study.rows()
     header = list(dict.fromkeys([*(key for row in rows for key in row if key != "error"), "error"]))
-    return to_csv(header, ([_inert(row.get(key)) for key in header] for row in rows))
+    return to_csv(header, *([_inert(row.get(key)) for key in header] for row in rows))
 
 
 def history_csv(study: "Study") -> bytes:
     """Write a row for each iteration of each run."""
     runs = [(variant, run) for variant in study.variants for run in variant.runs]
     names = [*USUAL, *{name: None for _, run in runs for name in run.added_columns}]
-    rows = chain.from_iterable(
-        zip(
-            repeat(_inert(variant.name)),
-            repeat(run.seed),
-            *(as_cells(n, run.history[n]) if n in run.history else repeat(None) for n in names),
-        )
-        for variant, run in runs
-    )
-    return to_csv(("variant", "seed", *map(_inert, names)), rows)
+    lines = (history_lines(run.history, names, _inert(v.name), run.seed) for v, run in runs)
+    return b"".join([to_csv(["variant", "seed", *map(_inert, names)]), *lines])
 
 
 def _inert(cell: Any) -> Any:

@@ -1,14 +1,13 @@
 """Finds reasons to doubt that a run's policy is any good, or as good as it could be."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 
 from evoyard.arrays import Array
 from evoyard.contracts.sets import SetSearch
 from evoyard.errors import blaming
-from evoyard.history import Record
 from evoyard.records.evaluation import Episodes
 from evoyard.records.progress import Progress
 from evoyard.records.result import Test
@@ -28,7 +27,7 @@ class Cautions:
     def __init__(self, experiment: Experiment, progress: Progress, test: Test) -> None:
         self._experiment, self._progress, self._test = experiment, progress, test
 
-    def all(self, history: Sequence[Record], trainer: Trainer, episodes: int) -> list[str]:
+    def all(self, history: Mapping[str, Array], trainer: Trainer, episodes: int) -> list[str]:
         """List them. Untrained policies play so many episodes in all."""
         config, score = self._experiment.config, self._test.test_score
         if (solved := config.task.solved) is not None and score >= solved:
@@ -36,7 +35,7 @@ class Cautions:
         found, is_set = [], isinstance(search := config.optimizer, SetSearch)
         if isinstance(search, SetSearch) and not search.seeks_score:
             return []
-        if not is_set and self._progress.evaluations > len(history) and all(map(_is_tie, history)):
+        if not is_set and _has_only_ties(history):
             found.append(
                 "All candidates tied in every generation, so the search had nothing to go by. "
                 "Reward progress toward the goal, or try a head that draws at random."
@@ -83,13 +82,14 @@ class Cautions:
         alike = own * math.sqrt(test.test_episodes / len(untrained))
         return math.hypot(own, min(half_interval(untrained), alike))
 
-    def _is_rising(self, history: Sequence[Record]) -> bool:
+    def _is_rising(self, history: Mapping[str, Array]) -> bool:
         """Say whether the champion is recent, and training scored more in its last quarter."""
         champion, budget = self._progress.champion, self._experiment.config.budget
-        rows = np.array([(r.steps, r.mean_score) for r in history if r.mean_score is not None])
+        steps, means = history["steps"], history["mean_score"]
+        rows = np.column_stack([steps, means])[np.isfinite(means)]
         if not (champion and champion.iteration and len(rows)):
             return False
-        if history[champion.iteration - 1].steps < rows[-1, 0] / 2:
+        if steps[champion.iteration - 1] < rows[-1, 0] / 2:
             return False
         if budget.target is not None and champion.validation_score >= budget.target:
             return False
@@ -102,6 +102,7 @@ class Cautions:
         return bool(gain > max(RISE * whole, noise))
 
 
-def _is_tie(record: Record) -> bool:
-    best, mean = record.best_score, record.mean_score
-    return best is None or mean is None or math.isclose(best, mean, rel_tol=1e-12)
+def _has_only_ties(history: Mapping[str, Array]) -> bool:
+    best, mean = history["best_score"], history["mean_score"]
+    has_rivals = history["evaluations"][-1] > len(best)
+    return bool(has_rivals and not (np.abs(best - mean) > 1e-12 * np.abs(best)).any())

@@ -1,6 +1,5 @@
 """Co-evolution: each team has a search of its own, and meets the others' present and past best."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, cast
@@ -10,7 +9,7 @@ import numpy as np
 from evoyard.arrays import Array
 from evoyard.config.schema import AUTO
 from evoyard.coordinates import Coordinates
-from evoyard.history import Record, finite
+from evoyard.history import History
 from evoyard.npz import numbered, under
 from evoyard.policy.spec import PolicySpec
 from evoyard.records.evaluation import Episodes, Evaluation
@@ -21,6 +20,7 @@ from evoyard.training import ranking
 from evoyard.training.ask_tell import AskTell
 from evoyard.training.matches import Matches
 from evoyard.training.policy_search import PolicySearchTrainer, check_room, told
+from evoyard.training.search import finite_mean
 from evoyard.training.trainer import Advance, Limits
 
 PAST_OPPONENTS = 3  # Beside the present ones.
@@ -42,7 +42,7 @@ class CoevolutionTrainer(PolicySearchTrainer):
         first = self._space.sample(rng, 1) if guess is None else guess[np.newaxis]
         return self._state(first, np.zeros(1, int))
 
-    def advance(self, progress: Progress, history: Sequence[Record], limits: Limits) -> Advance:
+    def advance(self, progress: Progress, history: History, limits: Limits) -> Advance:
         """Score each team's generation against the same opponents, and tell the searches."""
         experiment, phase, iteration = self._experiment, self._resume(progress), progress.iteration
         hall, inducted = progress.optimizer["hall"], progress.optimizer["hall_iterations"]
@@ -67,10 +67,8 @@ class CoevolutionTrainer(PolicySearchTrainer):
             [b if f is None else f for f, b in zip(favourites, bests, strict=True)]
         )
         columns = {"episodes": float(count)} if phase.episodes == AUTO else {}
-        record = self._record(
-            progress, replace(own[0], steps=steps), evaluations, diversity, columns
-        )
-        record = self._of_all_teams(record, own)
+        row = self._row(progress, replace(own[0], steps=steps), evaluations, diversity, columns)
+        row |= self._of_all_teams(own)
         stays = inducted % (1 << ((iteration + 1) // HALL_OF_FAME).bit_length()) == 0
         state = self._state(
             np.vstack([hall[stays], present]), np.append(inducted[stays], iteration + 1)
@@ -83,8 +81,7 @@ class CoevolutionTrainer(PolicySearchTrainer):
                 ranking.wanted(phase.task, progress, e.episode_scores) for e in own
             ),
         )
-        score = -math.inf if record.best_score is None else record.best_score
-        return Advance([record], after, self._contenders(present, score, progress))
+        return Advance(row, after, self._contenders(present, row["best_score"], progress))
 
     def tournament(self, progress: Progress) -> dict[str, Any]:
         """Play some generations of each team against those of the others, on test episodes."""
@@ -123,15 +120,9 @@ class CoevolutionTrainer(PolicySearchTrainer):
         searches = numbered(asker.snapshot() for asker in self._askers)
         return searches | {"hall": hall, "hall_iterations": inducted}
 
-    def _of_all_teams(self, record: Record, generations: Sequence[Evaluation]) -> Record:
+    def _of_all_teams(self, generations: Sequence[Evaluation]) -> dict[str, float]:
         """Give each team's column its own best score, and the usual ones the teams' means."""
         best = [float(each.scores.max()) for each in generations]
-        usable = [each.scores[np.isfinite(each.scores)] for each in generations]
-        columns = {t: b for t, b in zip(self._genes, best, strict=True) if math.isfinite(b)}
-        with np.errstate(all="ignore"):
-            mean = np.mean([scores.sum() / np.float64(len(scores)) for scores in usable])
-        return record._replace(
-            best_score=finite(sum(best) / len(best)),
-            mean_score=finite(mean),
-            columns={**record.columns, **columns},
-        )
+        means = [finite_mean(each.scores) for each in generations]
+        usual = {"best_score": sum(best) / len(best), "mean_score": sum(means) / len(means)}
+        return usual | dict(zip(self._genes, best, strict=True))

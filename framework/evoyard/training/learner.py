@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, cast
 
@@ -14,7 +13,7 @@ from evoyard.contracts.optimizer import Learner
 from evoyard.engine.base import score_episodes
 from evoyard.engine.learning import BATCH, LearnerState
 from evoyard.errors import blaming
-from evoyard.history import Record, add_columns, finite
+from evoyard.history import History, Rows, add_columns
 from evoyard.policy.spec import Parameters, PolicySpec
 from evoyard.records.progress import Candidate, Progress
 from evoyard.seeds import Purpose
@@ -54,7 +53,7 @@ class LearnerTrainer(Trainer):
         """Draw other first weights."""
         return LearnerState.first(self._spec, cast(Learner, self._config.optimizer), rng).parameters
 
-    def advance(self, progress: Progress, history: Sequence[Record], limits: Limits) -> Advance:
+    def advance(self, progress: Progress, history: History, limits: Limits) -> Advance:
         """Play episodes up to the next validation, the phase's end or the budget's."""
         phase, most_steps = self._config.next_phase(progress), self._config.budget.steps
         if rescaling.is_due(self._experiment, progress):
@@ -70,15 +69,19 @@ class LearnerTrainer(Trainer):
                 raise OverBudgetError("steps")
             state, metrics, sizes = self._learn(progress, phase, count)
 
-        scores = map(finite, score_episodes(phase.task.purposed["training"], metrics).tolist())
-        columns = self._columns(phase, metrics, sizes)
-        rows = zip(scores, steps.tolist(), sizes.tolist(), columns, strict=False)
-        records = [
-            Record(n, n, total, 0.0, score, score, None, None, size, added)
-            for n, (score, total, size, added) in enumerate(rows, progress.iteration + 1)
-        ]
-        after = replace(progress, optimizer=state.arrays(), episodes=records[-1].iteration)
-        return Advance(records, after, (self._contender(after, history, records),))
+        scores = score_episodes(phase.task.purposed["training"], metrics)
+        episodes = progress.iteration + np.arange(1, len(scores) + 1)
+        rows = {
+            "iteration": episodes,
+            "evaluations": episodes,
+            "steps": steps[: len(scores)],
+            "best_score": scores,
+            "mean_score": scores,
+            "parameters": sizes,
+            **self._columns(phase, metrics, sizes),
+        }
+        after = replace(progress, optimizer=state.arrays(), episodes=int(episodes[-1]))
+        return Advance(rows, after, (self._contender(after, history, scores),))
 
     def _count(self, progress: Progress, phase: Phase) -> int:
         done, budget = progress.iteration, self._config.budget
@@ -98,35 +101,29 @@ class LearnerTrainer(Trainer):
             phase.optimizer, state, scaling or self._spec.scaling, seeds, progress.steps, seconds
         )
 
-    def _columns(self, phase: Phase, metrics: dict[str, Array], sizes: Array) -> list[Any]:
-        task, spec = phase.task.purposed["training"], self._spec
-        rows: list[dict[str, float]] = [{} for _ in sizes]
-        with blaming(task.label):
-            for columns, values in zip(
-                rows, np.transpose([*metrics.values()]).tolist(), strict=True
-            ):
-                add_columns(
-                    columns,
-                    task.history_columns(dict(zip(metrics, values, strict=True))),
-                    task.label,
-                )
-        for columns, size in zip(rows, sizes.tolist(), strict=True):
-            for name, count in spec.grown_rows(size / spec.agents).items():
-                columns.setdefault(name, count)
-        return rows
+    def _columns(self, phase: Phase, metrics: dict[str, Array], sizes: Array) -> Rows:
+        """Return what the task and the controller add to the history of some episodes."""
+        task, columns = phase.task.purposed["training"], dict[str, Any]()
+        if task.implements("history_columns"):
+            for episode in range(len(sizes)):
+                with blaming(task.label):
+                    own = task.history_columns({k: float(v[episode]) for k, v in metrics.items()})
+                    add_columns(row := dict[str, float](), own, task.label)
+                for name, value in row.items():
+                    columns.setdefault(name, np.full(len(sizes), np.nan))[episode] = value
+        else:  # The host's own only picks metrics, so it can have all episodes at once.
+            columns |= task.history_columns(cast(Any, metrics))
+        grown = self._spec.grown_rows(sizes / self._spec.agents)
+        return columns | {name: rows for name, rows in grown.items() if name not in columns}
 
-    def _contender(
-        self, progress: Progress, history: Sequence[Record], records: list[Record]
-    ) -> Candidate:
+    def _contender(self, progress: Progress, history: History, scores: Array) -> Candidate:
         every = self._config.evaluation.validate_every
         every = RECENT_EPISODES if every == AUTO else every
-        recent = [record.best_score for record in [*history[-every:], *records][-every:]]
-        scores = [score for score in recent if score is not None]
-        trimmed = _in_use(progress.optimizer)
-        mean = math.fsum(scores) / len(scores) if scores else math.nan
-        return Candidate(
-            trimmed, records[-1].iteration, mean, scaling=self._experiment.scaling(progress)
-        )
+        recent = np.append(history.latest("best_score", every), scores)[-every:]
+        usable = recent[np.isfinite(recent)].tolist()
+        mean = math.fsum(usable) / len(usable) if usable else math.nan
+        scaling = self._experiment.scaling(progress)
+        return Candidate(_in_use(progress.optimizer), progress.episodes, mean, scaling=scaling)
 
 
 def _in_use(state: dict[str, Any]) -> Parameters:

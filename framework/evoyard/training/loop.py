@@ -5,14 +5,16 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
+
+import numpy as np
 
 from evoyard import jit, stopwatch
 from evoyard.config.schema import Config, Phase
 from evoyard.contracts.objective import Objective
 from evoyard.contracts.sets import SetSearch
 from evoyard.errors import EvoyardError, InputError, blaming
-from evoyard.history import as_dicts, finite
+from evoyard.history import History, finite
 from evoyard.policy import Policy
 from evoyard.records.evaluation import Generation
 from evoyard.records.progress import Progress
@@ -41,7 +43,7 @@ class Training:
 
     def __init__(self, config: Config, engines: EnginePool, store: RunFolder | None = None) -> None:
         self.config, self._engines, self._store = config, engines, store
-        saved, self.history = store.take_checkpoint() if store else (None, [])
+        saved, self.history = store.take_checkpoint() if store else (None, History())
         self._is_new, self._progress = saved is None, saved or Progress({})
         self._observers = Observers(config)
         self._experiment: Experiment
@@ -53,7 +55,7 @@ class Training:
         self._platforms = platforms.record(
             store.platforms if store else [], config, self._progress.iteration + 1
         )
-        self._has_scored = any(record.best_score is not None for record in self.history)
+        self._has_scored = np.isfinite(self.history.columns()["best_score"]).any()
 
     @property
     def folder(self) -> Path | None:
@@ -156,31 +158,23 @@ class Training:
         return next((name for name in used if used[name] >= limits.get(name, math.inf)), None)
 
     def _commit(self, advance: Advance) -> None:
-        before, records, last = self._progress, advance.records, advance.records[-1]
-        after = replace(
-            advance.progress,
-            iteration=last.iteration,
-            evaluations=last.evaluations,
-            steps=last.steps,
-            seconds=stopwatch.now() - self._clock,
-        )
+        before, rows = self._progress, dict(advance.rows)
+        reached: Any = {
+            n: int(np.ravel(rows[n])[-1]) for n in ("iteration", "evaluations", "steps")
+        }
+        after = replace(advance.progress, **reached, seconds=stopwatch.now() - self._clock)
         after, score = self._reviewed(after, advance)
-        records[-1] = last._replace(
-            validation_score=score, evaluations=after.evaluations, steps=after.steps
+        count, seconds = after.iteration - before.iteration, stopwatch.now() - self._clock
+        shares = np.arange(1, count + 1) / count
+        rows["seconds"] = np.round(before.seconds + shares * (seconds - before.seconds), 6)
+        if any(phase.until_score is not None for phase in self.config.phases):
+            rows = {"phase": self.config.number_of(self.config.next_phase(before)), **rows}
+        self.history.extend(
+            rows, validation_score=score, evaluations=after.evaluations, steps=after.steps
         )
-        seconds = stopwatch.now() - self._clock
-        has_goals = any(phase.until_score is not None for phase in self.config.phases)
-        phase = float(self.config.number_of(self.config.next_phase(before)))
-        for index, record in enumerate(records):
-            share = (index + 1) / len(records)
-            at = round(before.seconds + share * (seconds - before.seconds), 6)
-            records[index] = record._replace(seconds=at)
-            if has_goals:
-                records[index] = records[index]._replace(columns={"phase": phase, **record.columns})
-            self._has_scored |= record.best_score is not None
-        self.history += records
+        self._has_scored = self._has_scored or np.isfinite(rows["best_score"]).any()
         self._progress, self.generation = replace(after, seconds=seconds), advance.generation
-        for record in records:
+        for record in self.history[before.iteration :] if self._observers.follow_iterations else ():
             self._observers.tell("evoyard_iteration_finished", run=self, record=record)
 
     def _reviewed(self, progress: Progress, advance: Advance) -> tuple[Progress, float | None]:
@@ -214,7 +208,7 @@ class Training:
                 progress, test, stopwatch.now() - self._clock
             )
             cautions = Cautions(self._experiment, progress, test).all(
-                self.history, self._trainer, spare
+                self.history.columns(), self._trainer, spare
             )
         result = Result(
             **vars(test),
@@ -235,7 +229,7 @@ class Training:
             seconds=round(stopwatch.now() - self._clock, 6),
             policy_sha256=policy.sha256(),
             versions=self._platforms[-1]["versions"],
-            history=as_dicts(self.history),
+            _history=self.history,
             policy=policy,
             folder=self.folder,
             repeatable=progress.repeatable,
@@ -254,13 +248,13 @@ class Training:
     def _save(self) -> None:
         progress = self._progress
         if self._store and self._is_under_way and progress.iteration:
-            self._store.write_checkpoint(
-                progress, self.history[: progress.iteration], self.best_policy(), self._platforms
-            )
+            columns = self.history.columns(progress.iteration)
+            self._store.write_checkpoint(progress, columns, self.best_policy(), self._platforms)
 
     def _nothing_finite(self) -> EvoyardError:
         if isinstance(task := self.config.task, Objective) and task.has_constraints:
-            least = min(row.columns.get("least_violation", math.inf) for row in self.history)
+            violations = self.history.columns().get("least_violation", np.zeros(0))
+            least = np.fmin.reduce(violations, initial=math.inf)
             return EvoyardError(nothing_found(task, self._progress, least))
         return EvoyardError(
             f"{self.config.task.label} gave no finite score, only NaN or infinity, up to iteration "

@@ -1,7 +1,7 @@
 """A search on a function, one generation at a time. Runs and `evoyard.minimize` share it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
@@ -11,8 +11,8 @@ from evoyard.arrays import Array
 from evoyard.constraints import feasible_first
 from evoyard.contracts.objective import Objective
 from evoyard.contracts.sets import SetSearch
-from evoyard.engine.base import Engine
-from evoyard.history import Record
+from evoyard.engine.base import SCORE, Engine
+from evoyard.history import History
 from evoyard.records.evaluation import Episodes, Evaluation, Generation, Population
 from evoyard.records.progress import Candidate, Progress
 from evoyard.training.ask_tell import AskTell, finite_or_worst
@@ -24,7 +24,6 @@ from evoyard.training.trainer import Advance, Limits, OverBudgetError
 
 IDLE_GENERATIONS = 300  # After so many without a new point, a search among integers ends.
 EXHAUSTED = "exhausted"
-SCORES = " "  # Their name among a function's own.
 
 
 class Outcome(NamedTuple):
@@ -90,7 +89,7 @@ class PointSearch:
             raise OverBudgetError
         fresh = fresh[: int(min(room, len(fresh)))]
         found = engine.evaluate(Population(points[fresh]), None, Episodes.unseeded())
-        columns = {SCORES: found.scores, **found.metrics}
+        columns = {SCORE: found.scores, **found.metrics}
         if remembers:
             self._seen.add([keys[n] for n in fresh], columns, progress.iteration + 1)
             columns = self._seen.columns(keys)
@@ -98,7 +97,7 @@ class PointSearch:
         else:
             rest = 0, len(points) - len(fresh)
             columns = {k: np.pad(v, rest, constant_values=np.nan) for k, v in columns.items()}
-        return Evaluation(columns.pop(SCORES), columns, len(fresh), found.episode_scores), progress
+        return Evaluation(columns.pop(SCORE), columns, len(fresh), found.episode_scores), progress
 
 
 class PointTrainer(SearchTrainer):
@@ -108,7 +107,7 @@ class PointTrainer(SearchTrainer):
         super().__init__(experiment)
         self._search = PointSearch(self._asker, experiment.guess, experiment.setup)
 
-    def advance(self, progress: Progress, history: Sequence[Record], limits: Limits) -> Advance:
+    def advance(self, progress: Progress, history: History, limits: Limits) -> Advance:
         """Score one generation, and tell the search."""
         engine = self._experiment.engine(phase := self._resume(progress))
         self._search.objective = repr(phase.changes.get("task"))
@@ -127,7 +126,7 @@ class PointTrainer(SearchTrainer):
         columns = {}
         if "violation" in evaluation.metrics:
             columns["least_violation"] = float(evaluation.metrics["violation"].min())
-        record = self._record(progress, evaluation, evaluation.steps, diversity, columns)
+        row = self._row(progress, evaluation, evaluation.steps, diversity, columns)
         shown = None
         if generation is not None:
             own = slice(-len(generation), None)
@@ -135,7 +134,7 @@ class PointTrainer(SearchTrainer):
             shown = Generation(
                 engine.task.coordinates.points(generation), evaluation.scores[own], metrics
             )
-        return Advance([record], replace(after, optimizer=self._asker.snapshot()), offered, shown)
+        return Advance(row, replace(after, optimizer=self._asker.snapshot()), offered, shown)
 
 
 def _rows(metrics: Mapping[str, Array], rows: slice) -> dict[str, Array]:

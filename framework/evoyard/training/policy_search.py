@@ -1,14 +1,13 @@
 """A search on a policy's weights, which are scored on episodes."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
 from evoyard.arrays import Array
 from evoyard.config.schema import AUTO
 from evoyard.contracts.sets import SetSearch
 from evoyard.engine.base import Engine
-from evoyard.history import Record
+from evoyard.history import History
 from evoyard.policy.spec import Parameters
 from evoyard.records.evaluation import Episodes, Evaluation, Generation, Population
 from evoyard.records.progress import Candidate, Progress
@@ -26,7 +25,7 @@ class PolicySearchTrainer(SearchTrainer):
         guess = self._experiment.guess
         return None if guess is None else self._experiment.parameters(guess)
 
-    def advance(self, progress: Progress, history: Sequence[Record], limits: Limits) -> Advance:
+    def advance(self, progress: Progress, history: History, limits: Limits) -> Advance:
         """Score one generation, and tell the search."""
         experiment, asker, phase = self._experiment, self._asker, self._resume(progress)
         genomes = asker.asked()
@@ -45,7 +44,7 @@ class PolicySearchTrainer(SearchTrainer):
         contenders = self._contenders(best, own.scores.max(), progress)
         contenders += self._contenders(asker.favourite(), own.scores.max(), progress)
         played = len(episodes.seeds) / (shortening.PARTS if episodes.is_cut else 1)
-        record = self._record(
+        row = self._row(
             progress,
             own,
             len(rows),
@@ -60,7 +59,7 @@ class PolicySearchTrainer(SearchTrainer):
             wanted_episodes=wanted,
         )
         generation = None if shown is None else Generation(shown, own.scores, own.metrics)
-        return Advance([record], after, contenders, generation)
+        return Advance(row, after, contenders, generation)
 
     def _episodes(self, progress: Progress, is_noisy: bool) -> Episodes:
         phase, count = self._phase, self._episode_count(progress, is_noisy)

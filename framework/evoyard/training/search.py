@@ -12,7 +12,7 @@ from evoyard.contracts.optimizer import BLOCK_GENES, Search
 from evoyard.contracts.sets import SetSearch
 from evoyard.coordinates import Coordinates
 from evoyard.errors import blaming
-from evoyard.history import Record, add_columns, finite
+from evoyard.history import add_columns
 from evoyard.policy.spec import Parameters
 from evoyard.records.evaluation import Evaluation
 from evoyard.records.progress import Progress
@@ -102,14 +102,14 @@ class SearchTrainer(Trainer):
         with np.errstate(all="ignore"):
             return float(np.concatenate([block.std(axis=0) for block in blocks]).mean())
 
-    def _record(
+    def _row(
         self,
         before: Progress,
         evaluation: Evaluation,
         evaluations: int,
         diversity: float,
         own: dict[str, float],
-    ) -> Record:
+    ) -> dict[str, float]:
         """Return a generation's row of the history, once the search has been told."""
         task, search = self._phase.task.purposed["training"], self._phase.optimizer
         scores, columns = evaluation.scores, dict[str, float]()
@@ -118,21 +118,24 @@ class SearchTrainer(Trainer):
             add_columns(columns, task.history_columns(best), task.label)
         with blaming(search.label):
             add_columns(columns, self._asker.history_columns(), search.label)
-        usable = scores[np.isfinite(scores)]
-        with np.errstate(all="ignore"):
-            mean = usable.sum() / np.float64(len(usable))
-        return Record(
-            iteration=before.iteration + 1,
-            evaluations=before.evaluations + evaluations,
-            steps=before.steps + evaluation.steps,
-            seconds=0.0,
-            best_score=finite(scores.max()),
-            mean_score=finite(mean),
-            validation_score=None,
-            diversity=finite(diversity),
-            parameters=self._space.dimensions,
-            columns={name: value for name, value in own.items() if np.isfinite(value)} | columns,
-        )
+        return {
+            "iteration": before.iteration + 1,
+            "evaluations": before.evaluations + evaluations,
+            "steps": before.steps + evaluation.steps,
+            "best_score": scores.max(),
+            "mean_score": finite_mean(scores),
+            "diversity": diversity,
+            "parameters": self._space.dimensions,
+            **own,
+            **columns,
+        }
+
+
+def finite_mean(scores: Array) -> float:
+    """Return the mean of the finite scores, or NaN if there are none."""
+    usable = scores[np.isfinite(scores)]
+    with np.errstate(all="ignore"):
+        return float(usable.sum() / np.float64(len(usable)))
 
 
 def _search(phase: Phase) -> Search:

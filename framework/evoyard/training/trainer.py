@@ -1,13 +1,12 @@
 """What the training loop asks of either kind of optimizer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from evoyard.history import Record
+from evoyard.history import History, Rows
 from evoyard.policy.spec import Parameters
 from evoyard.records.evaluation import Generation
 from evoyard.records.progress import Candidate, Progress
@@ -21,7 +20,7 @@ Limits = dict[str, float]
 class Advance:
     """Some iterations: their rows of history without times, and where they leave training."""
 
-    records: list[Record]
+    rows: Rows
     progress: Progress
     contenders: tuple[Candidate, ...]
     generation: Generation | None = None
@@ -61,5 +60,5 @@ class Trainer(ABC):
         return None
 
     @abstractmethod
-    def advance(self, progress: Progress, history: Sequence[Record], limits: Limits) -> Advance:
+    def advance(self, progress: Progress, history: History, limits: Limits) -> Advance:
         """Carry out one iteration or more. Raise OverBudgetError if not even one fits."""

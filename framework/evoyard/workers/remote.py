@@ -16,7 +16,7 @@ import numpy as np
 from evoyard import stopwatch
 from evoyard.arrays import Array
 from evoyard.contracts.task import BaseTask
-from evoyard.engine.base import Engine, Tile
+from evoyard.engine.base import Engine, Tile, joined
 from evoyard.errors import EvoyardError, InputError, PluginError
 from evoyard.policy.spec import PolicySpec
 from evoyard.records.evaluation import Episodes, Population
@@ -59,14 +59,7 @@ class RemoteEngine(Engine):
             else tile._replace(genomes=share)
             for share in np.array_split(whole, min(self._workers, len(whole)))
         ]
-        parts = self._call("play", [(part,) for part in tiles])
-        gaps = [np.full_like(next(iter(part.values())), np.nan) for part in parts]
-        return {  # A function has no values where it was not called.
-            name: np.concatenate(
-                [p.get(name, gap) for p, gap in zip(parts, gaps, strict=True)], axis
-            )
-            for name in max(parts, key=len)
-        }
+        return joined(self._call("play", [(part,) for part in tiles]), axis)
 
     def learn(self, *arguments: Any) -> Any:
         """See `EpisodeEngine.learn`."""

@@ -48,12 +48,12 @@ class Table(Controller):
         }
 
     def row(self, net: Any, observation: Array) -> int:
-        """Return the number of an observation's row."""
-        row = 0
+        """Return the number of an observation's row. No table is too long for a float to count."""
+        row = 0.0
         for i in range(len(observation)):
             position = (observation[i] - net.edge[i]) * net.density[i]
-            row += int(min(net.last_bin[i], max(0.0, position))) * int(net.stride[i])
-        return row
+            row += np.floor(min(net.last_bin[i], max(0.0, position))) * net.stride[i]
+        return int(row)
 
     def forward(self, net: Any, observation: Array, outputs: Array) -> None:
         outputs[:] = net.rows[self.row(net, observation)]

@@ -1,9 +1,11 @@
 """A genetic algorithm, on DEAP's operators."""
 
 import random
+from array import array
 from collections.abc import Mapping
+from functools import cached_property
 from types import SimpleNamespace
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -12,6 +14,7 @@ from evoyard_plugins.optimizers.libraries import rebuilt
 from evoyard_plugins.optimizers.remembering import Remembering
 
 MOST_CUT_GENES = 200  # One fixed cut leaves each half of a genome to mutation alone.
+Genome: TypeAlias = "array[float]"
 
 
 class Ga(Remembering):
@@ -47,6 +50,21 @@ class Ga(Remembering):
     ) -> dict[str, Any]:
         return {"crossover": "auto"}
 
+    @cached_property
+    def draws(self) -> random.Random:
+        """What the operators draw from. Each `tell` seeds it anew."""
+        return random.Random(0)
+
+    @cached_property
+    def deap(self) -> SimpleNamespace:
+        """DEAP's modules of operators."""
+        middle = SimpleNamespace(randint=lambda *_: self.space.dimensions // 2)
+        kinds = "selection", "crossover", "mutation"
+        return SimpleNamespace(
+            **{kind: rebuilt(f"deap.tools.{kind}", random=self.draws) for kind in kinds},
+            in_the_middle=rebuilt("deap.tools.crossover", random=middle),
+        )
+
     def start(self, rng: np.random.Generator) -> State:
         children = self.space.sample(rng, self.population)
         return State(children=children, remembered=children[:0], remembered_scores=np.zeros(0))
@@ -64,18 +82,19 @@ class Ga(Remembering):
             state.children = self.space.scatter(rng, self.population)
             return
 
-        dice = random.Random(int(rng.integers(2**63)))
-        state.children = pool[ranking[self.select(pool_scores[ranking], dice)]]
+        self.draws.seed(int(rng.integers(2**63)))
+        state.children = pool[ranking[self.select(pool_scores[ranking])]]
         for rows in self.space.blocks(self.population):
-            # DEAP's crossovers swap slices, which corrupts numpy's rows, so they get lists.
-            children = state.children[rows].tolist()
-            self.cross(children, dice)
-            self.mutate(children, dice)
-            state.children[rows] = children
+            # DEAP's crossovers swap slices, which corrupts numpy's rows, but not Python's arrays.
+            genes, length = array("d", state.children[rows].tobytes()), self.space.dimensions
+            children = [genes[first : first + length] for first in range(0, len(genes), length)]
+            self.cross(children)
+            self.mutate(children)
+            state.children[rows] = np.frombuffer(b"".join(children)).reshape(-1, length)
 
-    def select(self, scores: Array, dice: random.Random) -> list[int]:
+    def select(self, scores: Array) -> list[int]:
         """Return the places of the parents, among scores in falling order."""
-        tools, count = rebuilt("deap.tools.selection", random=dice), self.population
+        tools, count = self.deap.selection, self.population
         if self.selection == "truncation":
             return tools.selRandom(range((count + 1) // 2), count)
         if self.selection == "tournament":
@@ -92,44 +111,51 @@ class Ga(Remembering):
         ]
         return [winner.place for winner in tools.selRoulette(rivals, count)]
 
-    def cross(self, children: list[list[float]], dice: random.Random) -> None:
+    def cross(self, children: list[Genome]) -> None:
         """Cross neighbours in place."""
         genes, crossover = self.space.dimensions, self.crossover
         if crossover == "auto":
             crossover = "uniform" if genes > MOST_CUT_GENES else "middle"
         if genes < 2 and crossover not in ("uniform", "blend"):
             return
-        middle = SimpleNamespace(randint=lambda *_: genes // 2)
-        tools = rebuilt("deap.tools.crossover", random=middle if crossover == "middle" else dice)
+        tools = self.deap.crossover
         operator, *settings = {
-            "middle": (tools.cxOnePoint,),
+            "middle": (self.deap.in_the_middle.cxOnePoint,),
             "one-point": (tools.cxOnePoint,),
             "two-point": (tools.cxTwoPoint,),
-            "uniform": (tools.cxUniform, 0.5),
+            "uniform": (swap_at_random, self.draws),
             "blend": (tools.cxBlend, 0.5),
         }[crossover]
         for pair in zip(children[::2], children[1::2], strict=False):
-            if dice.random() < self.crossover_rate:
+            if self.draws.random() < self.crossover_rate:
                 operator(*pair, *settings)
 
-    def mutate(self, children: list[list[float]], dice: random.Random) -> None:
+    def mutate(self, children: list[Genome]) -> None:
         """Mutate children in place."""
-        tools = rebuilt("deap.tools.mutation", random=dice)
+        tools, draws = self.deap.mutation, self.draws
         low, high = self.space.start_low.tolist(), self.space.start_high.tolist()
         sigmas = (self.sigma * self.space.spread).tolist()
         for child in children:
-            if dice.random() >= self.mutation_rate:
+            if draws.random() >= self.mutation_rate:
                 continue
             if self.mutation == "redraw":  # DEAP has this only for integers.
-                gene = dice.randrange(len(child))
-                child[gene] = dice.uniform(low[gene], high[gene])
+                gene = draws.randrange(len(child))
+                child[gene] = draws.uniform(low[gene], high[gene])
             elif self.mutation == "gaussian":
                 tools.mutGaussian(child, 0.0, sigmas, self.gene_rate)
             else:  # It fails on a gene outside its range, or on a range of no width.
-                child[:] = np.clip(child, low, high).tolist()
+                child[:] = array("d", np.clip(child, low, high))
                 tools.mutPolynomialBounded(
                     child, 20.0, low, np.nextafter(high, np.inf).tolist(), self.gene_rate
                 )
+
+
+def swap_at_random(first: Genome, second: Genome, draws: random.Random) -> None:
+    """Do what DEAP's `cxUniform` does at even odds, with the same draws, to all genes at once."""
+    # `random()` takes two words, and is below a half if the first one's top bit is clear.
+    swaps = np.frombuffer(draws.randbytes(8 * len(first)), "<i4")[::2] >= 0
+    a, b = np.frombuffer(first), np.frombuffer(second)
+    a[:], b[:] = np.where(swaps, b, a), np.where(swaps, a, b)
 
 
 class _Individual:

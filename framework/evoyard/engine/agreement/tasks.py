@@ -134,7 +134,7 @@ class _Play:
         return _joined([part.ravel() for part in contents(self._layout, state)])
 
     def _largest(self, state: Any) -> float:
-        leaves = zip(self._layout.leaves(), contents(self._layout, state), strict=True)
+        leaves = zip(self._layout.leaves, contents(self._layout, state), strict=True)
         sizes = np.abs(_joined([v.ravel() for part, v in leaves if part.dtype.kind == "f"]))
         return float(sizes[np.isfinite(sizes)].max(initial=0))
 
@@ -192,11 +192,11 @@ def _method(batch: CompiledBatch, name: str, agent: int) -> Method:
         "step": [("the reward", True), ("`done`", False)],
         "measure": [(f"the metric '{metric}'", True) for metric in task.metrics],
     }.get(name, [])
-    for part in layout.leaves() if name != "measure" else ():
+    for part in layout.leaves if name != "measure" else ():
         indices = (str(list(index)) if index else "" for index in np.ndindex(part.shape))
         results += [(f"`{part.name}{index}`", part.dtype.kind == "f") for index in indices]
     is_real = np.zeros(_word_count(batch), bool)
-    for part in layout.leaves():
+    for part in layout.leaves:
         is_real[part.start : part.start + part.size] = part.dtype.kind == "f"
 
     def on(batch: CompiledBatch) -> Compiled:
@@ -237,5 +237,5 @@ def _run(batch: CompiledBatch, name: str, agent: int, words: Array) -> Array:
 
 
 def _states(layout: Part, words: Array) -> Array:
-    cells = [part.cells(words).reshape(-1, words.shape[1]) for part in layout.leaves()]
+    cells = [part.cells(words).reshape(-1, words.shape[1]) for part in layout.leaves]
     return np.vstack([np.zeros((0, words.shape[1])), *cells])

@@ -34,6 +34,11 @@ class Super(Composite):
     receiver: Any
 
 
+def add_method(kind: type, name: str, meaning: Any) -> None:
+    """Register what a method of arrays, lists or dicts means."""
+    ATTRIBUTES[kind, name] = rule(meaning)(meaning)
+
+
 def attribute(value: Any, name: str) -> Any:
     """Compile `value.name`."""
     return for_any(value, lambda holder: usable(_attribute(usable(holder), name), name))

@@ -22,7 +22,7 @@ from evoyard.jit.compiler.language.iteration import (
     sequence,
     unpacked,
 )
-from evoyard.jit.compiler.language.objects import ATTRIBUTES
+from evoyard.jit.compiler.language.objects import add_method
 from evoyard.jit.compiler.language.shaking import wavering
 from evoyard.jit.compiler.machinery.branches import either, fail, for_any, merge, one_of, require
 from evoyard.jit.compiler.machinery.emitter import RefusalError, emitter
@@ -39,12 +39,14 @@ from evoyard.jit.compiler.machinery.numbers import (
     kinds_of,
     opposite,
     select,
+    span_of,
     truth,
 )
 from evoyard.jit.compiler.machinery.values import Composite, List, Record, is_number
 
 EMPTY = object()
 MOST_SORTED = 32
+FEWEST_IN_SIMD = 16  # The extreme of fewer floats is found sooner one by one.
 UNIQUE = bool | Enum | type | FunctionType | BuiltinFunctionType | np.ufunc | None
 """What has the same identity in compiled code as in Python."""
 
@@ -189,12 +191,12 @@ def _equal(first: Any, second: Any) -> Any:
         return False
     for one, other in (first, second), (second, first):
         is_data = isinstance(other, Number | tuple | List)
-        if is_data and (isinstance(one, str | Enum | None) or kinds_differ(one, other)):
+        if is_data and (isinstance(one, str | Enum | None) or _kinds_differ(one, other)):
             return False
     return NotImplemented
 
 
-def kinds_differ(number: Any, other: Any) -> bool:
+def _kinds_differ(number: Any, other: Any) -> bool:
     """Say whether a number of Python's is set against a sequence."""
     return is_number(number) and not is_number(other) and kinds_of(number) <= {bool, int, float}
 
@@ -329,25 +331,21 @@ def _sort(items: List, *, key: Any = None, reverse: Any = False) -> None:
     _changeable(items)[:] = _sorted(items, key=key, reverse=reverse).items
 
 
-def _method(kind: type, name: str, meaning: Any) -> None:
-    ATTRIBUTES[kind, name] = rule(meaning)(meaning)
-
-
-_method(list, "append", lambda items, new: _changeable(items).append(new))
-_method(list, "extend", lambda items, more: _changeable(items).extend(unpacked(more)))
-_method(list, "insert", lambda items, at, new: _changeable(items).insert(_fixed(at), new))
-_method(list, "pop", _pop)
-_method(list, "reverse", lambda items: _changeable(items).reverse())
-_method(list, "sort", _sort)
-_method(list, "index", rule(tuple.index)(_index))
-_method(
+add_method(list, "append", lambda items, new: _changeable(items).append(new))
+add_method(list, "extend", lambda items, more: _changeable(items).extend(unpacked(more)))
+add_method(list, "insert", lambda items, at, new: _changeable(items).insert(_fixed(at), new))
+add_method(list, "pop", _pop)
+add_method(list, "reverse", lambda items: _changeable(items).reverse())
+add_method(list, "sort", _sort)
+add_method(list, "index", rule(tuple.index)(_index))
+add_method(
     list, "count", rule(tuple.count)(lambda items, x: sum(_equals(e, x) for e in _items(items)))
 )
-_method(list, "copy", lambda items: new_list(list(items.items)))
-_method(dict, "get", lambda table, key, default=None: _look_up(table, key, lambda: default))
-_method(dict, "keys", lambda table: constant(tuple(table)))
-_method(dict, "values", lambda table: tuple(table.values()))
-_method(
+add_method(list, "copy", lambda items: new_list(list(items.items)))
+add_method(dict, "get", lambda table, key, default=None: _look_up(table, key, lambda: default))
+add_method(dict, "keys", lambda table: constant(tuple(table)))
+add_method(dict, "values", lambda table: tuple(table.values()))
+add_method(
     dict, "items", lambda table: tuple(zip(constant(tuple(table)), table.values(), strict=True))
 )
 
@@ -391,7 +389,7 @@ def _extreme(function: Any, *items: Any, key: Any = None, default: Any = EMPTY) 
 def _extreme_element(function: Any, array: Array) -> Any:
     require(array.shape[0] > 0, f"ValueError: `{function.__name__}` is given an empty array")
     first = array.read([0])
-    if form_of(first) < REAL or emitter().width > 1:
+    if form_of(first) < REAL or emitter().width > 1 or span_of(array.shape[0])[1] < FEWEST_IN_SIMD:
         return fold(array, partial(compute, function), first)
     # Only a first NaN counts. Otherwise the order is free, and a single lane can use SIMD.
     better = partial(intrinsic, f"{function.__name__}imumnum")

@@ -9,7 +9,7 @@ from evoyard.jit.compiler.language import arrays
 from evoyard.jit.compiler.language.arithmetic import convert, storable
 from evoyard.jit.compiler.language.calls import call, rule
 from evoyard.jit.compiler.language.iteration import unpacked
-from evoyard.jit.compiler.language.objects import ATTRIBUTES
+from evoyard.jit.compiler.language.objects import ATTRIBUTES, add_method
 from evoyard.jit.compiler.library.indexing import with_new_axis
 from evoyard.jit.compiler.machinery.branches import for_any, require
 from evoyard.jit.compiler.machinery.carrying import copied
@@ -192,25 +192,25 @@ def _result_type(*values: Any) -> Any:
     return np.result_type(*map(arrays.dtype_of, values))
 
 
-def _method(name: str, meaning: Any) -> None:
-    ATTRIBUTES[np.ndarray, name] = rule(meaning)(meaning)
-
-
 def _to_list(a: Any) -> Any:
     if isinstance(a, Array):
         return call(list, tuple(map(_to_list, unpacked(a))))
     return convert(a, type(arrays.dtype_of(a).type(0).item()))
 
 
-_method("reshape", lambda a, first, *rest: _reshape(a, (first, *rest) if rest else first))
-_method(
-    "transpose", lambda a, *axes: transposed(a, axes if len(axes) > 1 else next(iter(axes), None))
+add_method(
+    np.ndarray, "reshape", lambda a, first, *rest: _reshape(a, (first, *rest) if rest else first)
 )
-_method("flatten", _flattened)
-_method("astype", lambda a, dtype, *, copy=True: _array(a, dtype, copy=copy))
-_method("fill", lambda a, value: arrays.assign(a, value))
-_method("item", lambda a: _to_list(_reshape(a, ())))
-_method("tolist", _to_list)
+add_method(
+    np.ndarray,
+    "transpose",
+    lambda a, *axes: transposed(a, axes if len(axes) > 1 else next(iter(axes), None)),
+)
+add_method(np.ndarray, "flatten", _flattened)
+add_method(np.ndarray, "astype", lambda a, dtype, *, copy=True: _array(a, dtype, copy=copy))
+add_method(np.ndarray, "fill", lambda a, value: arrays.assign(a, value))
+add_method(np.ndarray, "item", lambda a: _to_list(_reshape(a, ())))
+add_method(np.ndarray, "tolist", _to_list)
 _GETTERS: dict[str, Any] = {"shape": np.shape, "ndim": np.ndim, "size": np.size, "T": np.transpose}
 for _name, _getter in (_GETTERS | {"dtype": np.result_type}).items():
     ATTRIBUTES[np.ndarray, _name] = property(_getter)

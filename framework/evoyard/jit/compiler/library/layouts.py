@@ -81,7 +81,7 @@ def _mark(part: Part, words: Array) -> Array:
 
 @rule(layouts.load)
 def _load(part: Part, words: Array) -> Any:
-    if part.leaves() != [part]:
+    if part.is_tuple:
         return tuple.__new__(part.kind, [_load(inner, words) for inner in part.parts])
     if part.kind is Random:
         return Record(Random, {"words": _cells(part, words)})
@@ -102,7 +102,7 @@ def _leaves(part: Part, value: Any) -> Any:
 def _checked_leaves(part: Part, value: Any) -> tuple[Any, ...]:
     kind: Any = part.kind
     advice = "Give it one type throughout"
-    if part.leaves() != [part]:
+    if part.is_tuple:
         if (
             isinstance(value, tuple)
             and type(value) in (kind, tuple)
@@ -135,7 +135,7 @@ def _behave_alike(first: np.dtype[Any], second: np.dtype[Any]) -> bool:
 def _store(layout: Part, words: Array, state: Any) -> None:
     moves = [
         (part, _cells(part, words), value)
-        for part, value in zip(layout.leaves(), _leaves(layout, state), strict=True)
+        for part, value in zip(layout.leaves, _leaves(layout, state), strict=True)
     ]
     held = [move for move in moves if move[0].is_array]
     moving = [
