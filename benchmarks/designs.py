@@ -42,10 +42,8 @@ def beam_limits(x):
     load, length, young, rigidity = 6000, 14, 30e6, 12e6
     radius = math.hypot(joint, weld + height) / 2
     inertia = 2 * math.sqrt(2) * weld * joint * (joint**2 / 12 + (weld + height) ** 2 / 4)
-    direct, twist = (
-        load / (math.sqrt(2) * weld * joint),
-        load * (length + joint / 2) * radius / inertia,
-    )
+    direct = load / (math.sqrt(2) * weld * joint)
+    twist = load * (length + joint / 2) * radius / inertia
     buckling = 4.013 * young * height * width**3 / 6 / length**2
     buckling *= 1 - height / (2 * length) * math.sqrt(young / (4 * rigidity))
     return [

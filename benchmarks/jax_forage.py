@@ -101,23 +101,27 @@ def train(episodes, seed, target):
     state = strategy.init(key, jnp.zeros(40, jnp.float32), settings)
 
     @partial(jax.jit, static_argnums=2)
-    def scores(crowd, start, exploration=False):
-        return on_bitboards(crowd.astype(jnp.float32).reshape(-1, 4, 10), start, True, exploration)
+    def scores(population, start, exploration=False):
+        return on_bitboards(
+            population.astype(jnp.float32).reshape(-1, 4, 10), start, True, exploration
+        )
 
     @jax.jit
     def ask(state):
         return strategy.ask(jax.random.fold_in(key, state.generation_counter), state, settings)
 
     @jax.jit
-    def tell(state, crowd, found):
-        costs = PENALTY * jnp.sqrt((crowd**2).mean(1)) - found
-        return strategy.tell(key, crowd, costs, state, settings)[0]
+    def tell(state, population, found):
+        costs = PENALTY * jnp.sqrt((population**2).mean(1)) - found
+        return strategy.tell(key, population, costs, state, settings)[0]
 
     validation = bitboards(rng, VALIDATION_EPISODES)
     every = max(1, round(VALIDATION_EPISODES / VALIDATION_SHARE / (POPULATION * episodes)))
     for generation in range(1, int(MOST_STEPS / (POPULATION * episodes * STEPS))):
-        crowd, state = ask(state)
-        state = tell(state, crowd, scores(crowd, bitboards(rng, episodes), generation <= EXPLORING))
+        population, state = ask(state)
+        state = tell(
+            state, population, scores(population, bitboards(rng, episodes), generation <= EXPLORING)
+        )
         if generation % every == 0 and scores(state.mean, validation)[0] >= target:
             return state.mean.tolist()
     return None

@@ -77,9 +77,9 @@ def on_arrays(width):
 
         return jax.lax.scan(step, (grid, cell, facing, jnp.zeros(len(weights)), 0.0), smells)[0][-1]
 
-    return lambda crowd, *starts: jax.vmap(
+    return lambda population, *starts: jax.vmap(
         lambda w: jax.vmap(lambda *s: episode(w, *s))(*starts).mean()
-    )(crowd)
+    )(population)
 
 
 def pendulum(unrolled):

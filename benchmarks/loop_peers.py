@@ -30,15 +30,15 @@ def deap_ga(function, dimensions, evaluations, seed):
     toolbox, best = base.Toolbox(), np.inf
     toolbox.register("mate", tools.cxTwoPoint)
     toolbox.register("mutate", tools.mutGaussian, mu=0, sigma=0.5, indpb=0.1)
-    crowd = [
+    population = [
         creator.Individual(random.uniform(-5, 5) for _ in range(dimensions)) for _ in range(100)
     ]
     for _ in range(evaluations // 100):
-        values = function(np.clip(crowd, -5, 5))
-        for member, value in zip(crowd, values, strict=True):
+        values = function(np.clip(population, -5, 5))
+        for member, value in zip(population, values, strict=True):
             member.fitness.values = (value,)
         best = min(best, *values)
-        crowd = algorithms.varAnd(tools.selTournament(crowd, 100, 3), toolbox, 0.9, 0.3)
+        population = algorithms.varAnd(tools.selTournament(population, 100, 3), toolbox, 0.9, 0.3)
     return best
 
 
@@ -71,10 +71,10 @@ def evosax_cmaes(dimensions, population):
 
     @jax.jit
     def generation(state):
-        crowd, state = strategy.ask(
+        genomes, state = strategy.ask(
             jax.random.fold_in(key, state.generation_counter), state, settings
         )
-        return strategy.tell(key, crowd, (crowd**2).sum(1), state, settings)[0]
+        return strategy.tell(key, genomes, (genomes**2).sum(1), state, settings)[0]
 
     def advance():
         nonlocal state

@@ -13,14 +13,14 @@ class ShopFloor:
         self.lead_time = lead_time
 
     def reset(self, seed):
-        self.dice, self.stock, self.lost = random.Random(seed), 10, 0
+        self.rng, self.stock, self.lost = random.Random(seed), 10, 0
         self.deliveries = deque([0] * self.lead_time)
         return self.observation(), {}
 
     def step(self, order):
         self.deliveries.append(order)
         self.stock = min(MOST_STOCK, self.stock + self.deliveries.popleft())
-        demand = self.dice.randint(0, 6)
+        demand = self.rng.randint(0, 6)
         sold = min(demand, self.stock)
         self.stock, self.lost = self.stock - sold, self.lost + demand - sold
         profit = 3 * sold - order - 0.1 * self.stock

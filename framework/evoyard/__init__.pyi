@@ -19,7 +19,7 @@ from .contracts.paper import Choice, Claim, Figure, Paper, Reading
 from .contracts.reporter import Reporter, RunInfo
 from .contracts.sets import MultiObjective, QualityDiversity, SetSearch
 from .contracts.storage import Arrays, Kept, Memory, Scratch, Weights
-from .contracts.task import EpisodicTask, ParallelTask, PythonTask, Task
+from .contracts.task import MOST_AGENTS, EpisodicTask, ParallelTask, PythonTask, Task
 from .coordinates import Coordinates
 from .engine.stepper import Stepper
 from .engine.trajectories import Trajectory
@@ -45,6 +45,7 @@ from .wrappers import layers
 
 __version__: str
 __all__ = [
+    "MOST_AGENTS",
     "MOST_GENES",
     "Agent",
     "Array",

@@ -10,6 +10,8 @@ from typing import IO
 from evoyard.errors import InputError
 
 PARTIAL = ".partial"
+CONFIG, POLICY, STUDY = "config.toml", "policy.npz", "study.json"
+"""The files by which the folders of runs and studies are known."""
 
 
 def read_text(path: Path) -> str:

@@ -31,10 +31,8 @@ class TaskEnvironment(gymnasium.Env[Array, Any]):
     ) -> None:
         found = _task(task, options)
         self.stepper, self.render_mode, self._truncates = Stepper(found), render_mode, truncates
-        self.observation_space, self.action_space = (
-            _convert(found.observations),
-            _convert(found.actions),
-        )
+        self.observation_space = _convert(found.observations)
+        self.action_space = _convert(found.actions)
         self._has_begun = False
 
     def __getstate__(self) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Numbers as people read them."""
 
 import math
+from collections.abc import Mapping
 
 
 def figure(value: float | None) -> str:
@@ -8,6 +9,11 @@ def figure(value: float | None) -> str:
     if value is None or math.isnan(value):
         return "-"
     return f"{value:.0f}" if 1e4 <= abs(value) < 1e7 else f"{value + 0.0:.4g}"
+
+
+def figures(values: Mapping[str, float]) -> str:
+    """Write some scores or metrics, each after its name."""
+    return ", ".join(f"{name} {figure(value)}" for name, value in values.items())
 
 
 def amount(value: float) -> str:

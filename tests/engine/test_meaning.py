@@ -280,9 +280,9 @@ def test_what_a_controller_finds_in_its_scratch_is_its_own_episodes():
             net.steps[0] += 1
 
     problem = evoyard.problem(task="cartpole", controller=Stale, evaluation={"episodes": 20})
-    crowd = np.random.default_rng(0).normal(size=(30, problem.dimensions))
-    together = problem.evaluate(crowd, seed=1)
-    assert together.tolist() == problem.evaluate(crowd[::-1], seed=1)[::-1].tolist()
+    population = np.random.default_rng(0).normal(size=(30, problem.dimensions))
+    together = problem.evaluate(population, seed=1)
+    assert together.tolist() == problem.evaluate(population[::-1], seed=1)[::-1].tolist()
 
 
 class WritesWeights(Net):

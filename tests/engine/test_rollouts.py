@@ -24,20 +24,22 @@ def alone(problem, genome, seed):
 @pytest.mark.parametrize(("genomes", "episodes"), [(150, 1), (9, 17), (3, 49), (2, 131)])
 def test_means_are_exact_for_any_count_of_unequal_episodes(genomes, episodes):
     problem = evoyard.problem(task="cartpole", evaluation={"episodes": episodes})
-    crowd = np.random.default_rng(0).normal(size=(genomes, problem.dimensions))
+    population = np.random.default_rng(0).normal(size=(genomes, problem.dimensions))
     seeds = Seeds(5).episodes(Purpose.TRAINING, episodes)
-    expected = np.array([[alone(problem, genome, seed) for seed in seeds] for genome in crowd])
+    expected = np.array([[alone(problem, genome, seed) for seed in seeds] for genome in population])
     assert expected.std() > 1
-    assert problem.evaluate(crowd, seed=5).tolist() == (expected.sum(axis=1) / episodes).tolist()
+    assert (
+        problem.evaluate(population, seed=5).tolist() == (expected.sum(axis=1) / episodes).tolist()
+    )
     assert problem.steps == expected.sum()
 
 
 def test_tiles_and_threads_change_nothing(monkeypatch):
-    crowd = np.random.default_rng(0).uniform(-10, 10, (21, 40))
-    whole = evoyard.problem(task="forage", threads=1).evaluate(crowd)
-    assert whole.tolist() == evoyard.problem(task="forage", threads=3).evaluate(crowd).tolist()
+    population = np.random.default_rng(0).uniform(-10, 10, (21, 40))
+    whole = evoyard.problem(task="forage", threads=1).evaluate(population)
+    assert whole.tolist() == evoyard.problem(task="forage", threads=3).evaluate(population).tolist()
     monkeypatch.setattr(episode_engine, "TILE_JOBS", 130)
-    assert evoyard.problem(task="forage").evaluate(crowd) == pytest.approx(whole, abs=1e-12)
+    assert evoyard.problem(task="forage").evaluate(population) == pytest.approx(whole, abs=1e-12)
 
 
 @pytest.mark.parametrize("task", [*names("task", Task), {"name": "forage", "size": 20}])

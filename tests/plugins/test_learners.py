@@ -44,10 +44,8 @@ def test_apdf_draws_follow_the_cdf():
 
 
 def test_softmax_draws_follow_the_outputs():
-    head, odds = (
-        component("head", "softmax", temperature=2).given(actions=Discrete(3)),
-        np.exp([0.5, -0.5, 1.5]),
-    )
+    head = component("head", "softmax", temperature=2).given(actions=Discrete(3))
+    odds = np.exp([0.5, -0.5, 1.5])
     assert (
         stats.chisquare(
             np.bincount(draws(head, [1, -1, 3]).astype(int)), 40_000 * odds / odds.sum()
@@ -77,10 +75,8 @@ def test_apdf_gradients_match_finite_differences(exact, middle):
         return np.log(np.diff(cdf(span(mu), mu, beta, p)))[0]
 
     for _ in range(100):
-        outputs, words = (
-            rng.uniform([-1.9, -0.5, -0.4], [1.9, 1, 0.4]),
-            rng.integers(0, 2**31, 2, np.int32),
-        )
+        outputs = rng.uniform([-1.9, -0.5, -0.4], [1.9, 1, 0.4])
+        words = rng.integers(0, 2**31, 2, np.int32)
         action, signal, (mu, beta, p) = np.zeros(1), np.zeros(3), np.add(outputs, [0, 1, 0.5])
         head.choose(outputs, Random(words.copy()), action)
         head.log_gradient(outputs, Random(words.copy()), action, exact, signal)
@@ -147,22 +143,18 @@ def test_the_values_reach_those_of_value_iteration(learner):
 def test_sofnn_and_sga_follow_the_equations_step_by_step():
     from evoyard.seeds import Purpose, Seeds
 
-    rates, settings = (
-        np.array([1e-3, 2e-3, 5e-4]),
-        {"baseline": 0.6, "discount": 0.9, "gradient": "density"},
-    )
+    rates = np.array([1e-3, 2e-3, 5e-4])
+    settings = {"baseline": 0.6, "discount": 0.9, "gradient": "density"}
     task = {"name": "navigation", "agents": 1, "steps": 60}
     config = quick(1, task=task, optimizer={"name": "sga", "rates": rates.tolist(), **settings})
     policy = evoyard.run(config).policy
     weights = policy.spec.first_weights(Seeds(0).generator(Purpose.OPTIMIZER)).reshape(
         -1, 3
     ) + np.array([0, 1, 0.5])
-    stepper, rules, trace, last = (
-        evoyard.Stepper(component("task", "navigation", agents=1, steps=60)),
-        [],
-        0 * weights,
-        None,
-    )
+    stepper = evoyard.Stepper(component("task", "navigation", agents=1, steps=60))
+    rules = []
+    trace = 0 * weights
+    last = None
     stepper.reset(int(Seeds(0).episodes(Purpose.TRAINING, 1, 1)[0]))
     rng = Random(stepper.batch.rng_words[:, 0])
 

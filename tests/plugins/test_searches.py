@@ -88,10 +88,8 @@ def test_each_option_changes_the_search_and_still_conforms(table):
 def test_pso_follows_the_papers_equation():
     from evoyard.seeds import Purpose, Seeds
 
-    asker, seeds = (
-        evoyard.optimizer("pso", dimensions=3, population=5, initial_range=(-10, 10), seed=4),
-        Seeds(4),
-    )
+    asker = evoyard.optimizer("pso", dimensions=3, population=5, initial_range=(-10, 10), seed=4)
+    seeds = Seeds(4)
     start = seeds.generator(Purpose.OPTIMIZER)
     x, v = start.uniform(-10, 10, (5, 3)), start.uniform(-10, 10, (5, 3))
     own = x.copy()

@@ -71,7 +71,7 @@ def is_gone(process):
 
 
 def kill_at_random(kind, optimizer, kills, seed):
-    command, dice, landed, trials = prepare(kind, optimizer), random.Random(seed), 0, 0
+    command, rng, landed, trials = prepare(kind, optimizer), random.Random(seed), 0, 0
     cli(*command, "--out", "cold")
     began = time.monotonic()
     cli(*command, "--out", "whole")
@@ -81,7 +81,7 @@ def kill_at_random(kind, optimizer, kills, seed):
         for arguments in ([*command, "--out", folder], ["resume", folder], ["resume", folder]):
             child = start(*arguments)
             wait_until(Path(folder).exists)
-            time.sleep(dice.uniform(0, 0.7 * span))
+            time.sleep(rng.uniform(0, 0.7 * span))
             workers = []
             with suppress(psutil.NoSuchProcess):  # On Windows, one that has ended is gone at once.
                 workers = psutil.Process(child.pid).children(recursive=True)

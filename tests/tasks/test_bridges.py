@@ -51,10 +51,8 @@ def test_a_space_without_a_size_is_refused():
 
 
 def test_scores_are_those_of_a_plain_gymnasium_loop():
-    result, env = (
-        evoyard.run(quick(3), task={"name": "gymnasium", "id": "CartPole-v1"}),
-        gymnasium.make("CartPole-v1"),
-    )
+    result = evoyard.run(quick(3), task={"name": "gymnasium", "id": "CartPole-v1"})
+    env = gymnasium.make("CartPole-v1")
     steps = 0
     for seed in component("task", "gymnasium").fit_seeds(
         Seeds(0).episodes(Purpose.TEST, 16), "test"

@@ -15,11 +15,9 @@ class NaiveAnimat:
     """The paper's animat and brain, written for clarity alone."""
 
     def __init__(self, size, state, genome):
-        self.size, self.place, self.facing = (
-            size,
-            (state.x, state.y),
-            COMPASS.index((state.dx, state.dy)),
-        )
+        self.size = size
+        self.place = (state.x, state.y)
+        self.facing = COMPASS.index((state.dx, state.dy))
         cells = [cell for cell in range(size * size) if cell in state.items]
         self.grid = {(cell % size, cell // size): 1 if cell in state.food else -1 for cell in cells}
         self.visited, self.eaten = {self.place}, []

@@ -268,16 +268,14 @@ def test_a_resumed_run_remembers_the_points_that_it_paid_for():
         return counted(x)
 
     counted = Counted(lambda x: np.sin(x).sum())
-    points, task = (
-        counted.points,
-        {
-            "name": "function",
-            "function": function,
-            "bounds": [[0, 4]] * 3,
-            "integers": True,
-            "isolate": False,
-        },
-    )
+    points = counted.points
+    task = {
+        "name": "function",
+        "function": function,
+        "bounds": [[0, 4]] * 3,
+        "integers": True,
+        "isolate": False,
+    }
     evoyard.run(task=task, optimizer="random", budget={"evaluations": 60}, out="run")
     result = evoyard.resume("run", plugins=[function], budget={"evaluations": 999})
     assert (result.stopped_by, len(set(points))) == ("exhausted", 125)

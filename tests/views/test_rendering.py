@@ -43,10 +43,8 @@ def lamp(modes, rendering):
 
 def test_the_pictures_are_those_that_gymnasium_renders():
     result = evoyard.run(quick(2), task={"name": "FrozenLake-v1", "isolate": False}, out="run")
-    episode, env = (
-        recorded_episode("run", 0, (), {}),
-        gymnasium.make("FrozenLake-v1", render_mode="rgb_array"),
-    )
+    episode = recorded_episode("run", 0, (), {})
+    env = gymnasium.make("FrozenLake-v1", render_mode="rgb_array")
     env.reset(seed=int(result.config.task.fit_seeds(Seeds(0).episodes(Purpose.TEST, 1), "test")[0]))
     for number, action in enumerate(evoyard.rollout(result)[0].actions, 1):
         env.step(action)

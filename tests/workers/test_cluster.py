@@ -62,10 +62,8 @@ def test_a_cluster_gives_the_local_results_even_when_a_worker_dies(tmp_path_fact
         "from evoyard.testing.partners import Climb\nclass Mine(Climb):\n    name = 'mine'",
     )
     write("bowl.py", "def f(x):\n    return float(x @ x)")
-    task, plan = (
-        {"name": "navigation", "map": "maze.txt"},
-        {"seeds": 6, "vary": {"optimizer": ["mine", "sga"]}},
-    )
+    task = {"name": "navigation", "map": "maze.txt"}
+    plan = {"seeds": 6, "vary": {"optimizer": ["mine", "sga"]}}
     config = quick(30, task=task, plugins=["mine.py"], study=plan)
     function = quick(task={"name": "function", "function": "bowl:f"})
     evoyard.study(config, out="local")

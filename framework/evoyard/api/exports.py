@@ -9,18 +9,17 @@ from typing import Any
 import numpy as np
 
 from evoyard import __version__
-from evoyard.api.runs import Location, load, notify
-from evoyard.config.schema import CONFIG
+from evoyard.api.runs import Location, load
 from evoyard.errors import EvoyardError, InputError, PluginError, blaming
 from evoyard.export.python import python_file
-from evoyard.files import write_atomically
+from evoyard.files import CONFIG, write_atomically
+from evoyard.local_code.copies import announce_copies, copies_in
 from evoyard.policy import Policy
 from evoyard.policy.spec import PolicySpec
 from evoyard.policy.trimming import trimmed
 from evoyard.records.result import Result
 from evoyard.records.solutions import picked
 from evoyard.storage.folders import writing
-from evoyard.storage.run_folder import RunFolder
 
 MARK = "A policy that Evoyard"
 
@@ -87,9 +86,9 @@ def _policy_of(
     try:
         return load(source, solution=solution, plugins=plugins)
     except InputError:
-        if not Path(source, CONFIG).is_file() or not (code := RunFolder(Path(source)).local_code()):
+        if not Path(source, CONFIG).is_file() or not copies_in(Path(source)):
             raise
-    notify([f"Running code from the run's folder: {', '.join(map(str, code))}"])
+    announce_copies(Path(source))
     return load(source, solution=solution, plugins=plugins, run_local_code=True)
 
 

@@ -12,7 +12,7 @@ from typing import Any, cast
 import numpy as np
 
 from evoyard.api.runs import ARGUMENTS, engines_for
-from evoyard.api.searches import read_domain, start_search
+from evoyard.api.searches import in_arguments, read_domain, start_search
 from evoyard.arrays import Array
 from evoyard.config.draft import Draft
 from evoyard.config.fitting import suited_search
@@ -23,7 +23,7 @@ from evoyard.constraints import as_constraints
 from evoyard.contracts.objective import Objective
 from evoyard.coordinates import Coordinates
 from evoyard.engine.functions import FunctionEngine
-from evoyard.errors import EvoyardError, InputError, Notice
+from evoyard.errors import EvoyardError, Notice
 from evoyard.records.progress import Progress
 from evoyard.records.solutions import Solutions
 from evoyard.registry import installed
@@ -134,16 +134,10 @@ def minimize(
     process, unless there are `workers` or a Dask `client`. A few evaluations check whether it is
     noisy: see `Minimum`.
     """
-    try:
+    with in_arguments():
         coordinates = Coordinates(read_domain(dimensions, bounds, x0), integers, log)
-        guess, limits = (
-            None if x0 is None else coordinates.first_point(x0),
-            as_constraints(constraints),
-        )
-    except InputError:
-        raise
-    except ValueError as error:
-        raise InputError(f"{ARGUMENTS}: {error}.") from None
+        guess = None if x0 is None else coordinates.first_point(x0)
+        limits = as_constraints(constraints)
     budget = validate(Budget, {"evaluations": evaluations, "target": target}, Draft(), (ARGUMENTS,))
     budget = budget.model_copy(update={"target": None if budget.target is None else -budget.target})
     watched, is_here = _Watched(function), workers is None and client is None

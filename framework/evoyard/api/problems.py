@@ -15,6 +15,7 @@ from evoyard.config.resolving import resolve
 from evoyard.config.schema import AUTO, Config
 from evoyard.engine.base import Engine
 from evoyard.errors import InputError
+from evoyard.files import CONFIG
 from evoyard.policy import Policy
 from evoyard.policy.spec import Parameters
 from evoyard.records.evaluation import Population
@@ -118,7 +119,7 @@ def problem(config: Source = None, *, threads: int | None = None, **settings: An
 
     For a run's folder, it has that run's scaling, and the arguments are those of `evaluate`.
     """
-    if isinstance(config, str | os.PathLike) and Path(config, "config.toml").is_file():
+    if isinstance(config, str | os.PathLike) and Path(config, CONFIG).is_file():
         complete, saved = open_run(config, settings.pop("plugins", ()), settings)
     else:
         complete, saved = search_config(config, settings), None

@@ -42,10 +42,8 @@ def replay(
     from evoyard.views import Console
     from evoyard.views.player import watch
 
-    played, console = (
-        recorded_episode(folder, episode, plugins, settings, solution=solution),
-        Console(),
-    )
+    played = recorded_episode(folder, episode, plugins, settings, solution=solution)
+    console = Console()
     rate = rate or played.rate or min(30.0, max(6.0, len(played.frames) / 20))
     if gif is not None:
         content = played.gif(rate)

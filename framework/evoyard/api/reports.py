@@ -6,12 +6,12 @@ from pathlib import Path
 from evoyard.api.replays import first_episode
 from evoyard.api.runs import Location
 from evoyard.config.draft import flatten
-from evoyard.config.schema import CONFIG
 from evoyard.errors import InputError
+from evoyard.files import CONFIG, STUDY
 from evoyard.registry import installed, read_toml
 from evoyard.reports.page import write_report
 from evoyard.storage.run_folder import RunFolder
-from evoyard.studies.folder import MARKER, StudyFolder
+from evoyard.studies.folder import StudyFolder
 from evoyard.studies.results import Run, Study, Variant
 
 
@@ -26,12 +26,12 @@ def report(*folders: Location, out: Location | None = None) -> Path:
         raise InputError("Name the folder of a run or of a study.")
     target = paths[0] if out is None else Path(out)
     target = target if target.suffix == ".html" else target / "report.html"
-    stores = [StudyFolder(path) for path in paths if (path / MARKER).exists()]
+    stores = [StudyFolder(path) for path in paths if (path / STUDY).exists()]
     studies = [store.read() for store in stores]
     if len(paths) == len(stores) == 1:
         return write_report(studies[0], target, first_episode, stores[0].paper(installed()))
     variants = [variant for study in studies for variant in study.variants]
-    variants += _group([path for path in paths if not (path / MARKER).exists()])
+    variants += _group([path for path in paths if not (path / STUDY).exists()])
     counts = Counter(variant.name for variant in variants)
     for number, variant in enumerate(variants, 1):
         variant.name += f" ({number})" * (counts[variant.name] > 1)

@@ -16,6 +16,8 @@ from evoyard.config.validation import UnknownComponentError
 from evoyard.contracts.objective import Objective
 from evoyard.contracts.task import BaseTask, EpisodicTask, Guarded
 from evoyard.errors import Caution, InputError, Notice
+from evoyard.files import POLICY, STUDY
+from evoyard.local_code.copies import announce_copies
 from evoyard.policy import Policy
 from evoyard.records.result import Result, Test
 from evoyard.records.solutions import picked
@@ -95,7 +97,7 @@ def resume(
     run has those of its config, and a study shows its progress.
     """
     path = Path(folder)
-    if (path / "study.json").exists():
+    if (path / STUDY).exists():
         from evoyard.api.studies import resume_study
 
         return resume_study(path, threads, client, list(plugins), settings, reporters is None)
@@ -154,9 +156,9 @@ def load(
         named += RunFolder(folder).draft().data.get("plugins", [])
     if solution is not None:
         return picked(RunFolder(folder).read_solutions(Registry(named)), solution)
-    if place.is_dir() and not (place / "policy.npz").exists():
+    if place.is_dir() and not (place / POLICY).exists():
         return RunFolder(place).read_policy(Registry(named))
-    return read_policy(place / "policy.npz" if place.is_dir() else place, Registry(named), advice)
+    return read_policy(place / POLICY if place.is_dir() else place, Registry(named), advice)
 
 
 def open_run(
@@ -220,8 +222,7 @@ def stored_config(
 ) -> Config:
     """Return a folder's config with some changes, and say so if that runs code from the folder."""
     draft = store.draft()
-    if code := store.local_code():
-        notify([f"Running code from the run's folder: {', '.join(map(str, code))}"])
+    announce_copies(store.path)
     if not goes_on:
         draft.data.pop("start_from", None)
     return changed_config(draft, plugins, settings)

@@ -1,5 +1,7 @@
 """The searches on their own, for loops of your own."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -41,11 +43,20 @@ def optimizer(
     `solutions`.
     """
     coordinates = Coordinates(read_domain(dimensions, bounds, x0))
-    try:
+    with in_arguments():
         guess = None if x0 is None else coordinates.first_point(x0)
+    return start_search(search, options, seed, coordinates, guess)
+
+
+@contextmanager
+def in_arguments() -> Iterator[None]:
+    """Within the block, a ValueError is one in the caller's arguments."""
+    try:
+        yield
+    except InputError:
+        raise
     except ValueError as error:
         raise InputError(f"{ARGUMENTS}: {error}.") from None
-    return start_search(search, options, seed, coordinates, guess)
 
 
 def start_search(

@@ -12,6 +12,7 @@ from evoyard.config.draft import Draft, Origin, Source, nest
 from evoyard.config.validation import component
 from evoyard.contracts.paper import Paper
 from evoyard.errors import InputError, blaming
+from evoyard.local_code.copies import announce_copies
 from evoyard.npz import write_json
 from evoyard.registry import Registry
 from evoyard.storage import folders
@@ -86,13 +87,11 @@ def resume_study(
     store, changes = StudyFolder(path), nest(settings)
     with folders.locked(path):
         draft, before = store.draft(), store.plan()
-        if code := sorted(path.glob("plugins*/**/*.py")):
-            notify([f"Running code from the study's folder: {', '.join(map(str, code))}"])
+        announce_copies(path, "study")
         draft.merge({"plugins": plugins, "study": changes.get("study", {})}, Origin(ARGUMENTS))
         for variant in draft.data["study"]["variants"].values():
-            variant["budget"] = extended(
-                variant.get("budget", {}), changes.get("budget")
-            ) | changes.get("budget", {})
+            budget = changes.get("budget", {})
+            variant["budget"] = extended(variant.get("budget", {}), budget) | budget
         plan, configs, _ = make_plan(draft, with_defaults=False)
         if plan.options.seeds < before.options.seeds:
             raise InputError(

@@ -18,6 +18,7 @@ import click
 from evoyard import streams
 from evoyard.cli.startup import import_host
 from evoyard.errors import Caution, EvoyardError, InputError, Notice
+from evoyard.files import CONFIG
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 STOP = getattr(signal, "SIGBREAK", signal.SIGTERM)  # What a program sends in place of Ctrl-C.
@@ -86,7 +87,7 @@ def resumable(folder: Path) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt as error:
-        if (folder / "config.toml").exists():
+        if (folder / CONFIG).exists():
             error.add_note(f"Continue with: evoyard resume {quoted(folder)}")
         raise
 

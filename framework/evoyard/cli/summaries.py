@@ -8,10 +8,11 @@ from rich.padding import Padding
 from rich.text import Text
 
 from evoyard.cli.command import FAILED, Answer, quoted
+from evoyard.contracts.task import USUAL_METRICS
 from evoyard.records.result import Result, Test
 from evoyard.studies.results import Study
 from evoyard.training.point_search import EXHAUSTED
-from evoyard.wording import amount, duration, figure
+from evoyard.wording import amount, duration, figure, figures
 
 if TYPE_CHECKING:
     from evoyard.studies.verdicts import Reproduction
@@ -52,24 +53,16 @@ def _show_run(console: Console, result: Test) -> None:
         )
     elif "return" in result.metrics:
         _row(console, "Test score", score, f" (one episode, as nothing in it is random){solved}")
-    own = {
-        name: value
-        for name, value in result.metrics.items()
-        if name not in ("return", "steps", "rounds")
-    }
-    _row(
-        console,
-        "Metrics",
-        ", ".join(f"{name} {figure(value)}" for name, value in (own or result.metrics).items()),
-    )
+    own = {name: value for name, value in result.metrics.items() if name not in USUAL_METRICS}
+    _row(console, "Metrics", figures(own or result.metrics))
     if not isinstance(result, Result) or not result.folder:
         return
     for name, value in (result.figures or {}).items():
         shown = value if isinstance(value, str) else f"{value:.7g}"
         _row(console, name.replace("_", " ").capitalize(), shown)
     if result.solutions is not None:
-        quality = "".join(f", {k} {figure(v)}" for k, v in (result.quality or {}).items())
-        _row(console, "Solutions", f"{len(result.solutions):,} in solutions.csv{quality}")
+        quality = figures(result.quality or {})
+        _row(console, "Solutions", f"{len(result.solutions):,} in solutions.csv, {quality}")
     if result.repeatable is False:
         _row(
             console, "Caution", ("The task does not repeat, so another run will differ.", "yellow")

@@ -66,11 +66,9 @@ class Draft:
     def copy(self) -> "Draft":
         """Return a draft that can be changed without changing this one."""
         twin = Draft()
-        twin.data, twin.origins, twin.title = (
-            nest(self.data, dotted=False),
-            dict(self.origins),
-            self.title,
-        )
+        twin.data = nest(self.data, dotted=False)
+        twin.origins = dict(self.origins)
+        twin.title = self.title
         return twin
 
     def merge(self, layer: Mapping[str, Any], origin: Origin) -> None:

@@ -23,7 +23,7 @@ from evoyard.errors import EvoyardError, InputError, PluginError, blaming
 from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import PolicySpec
 from evoyard.registry import Registry
-from evoyard.spaces import Box
+from evoyard.spaces import Box, Discrete
 
 NARROWEST_START = 1e-6
 MOST_PARAMETERS = 5_000_000
@@ -49,10 +49,7 @@ def choose_head(
             usual = {"name": suited}
             draft.merge({"controller.head": usual}, CHOSEN)
     else:
-        heads = registry.offers("head").items()
-        usual = {
-            "name": next((n for n, offer in heads if offer.value.is_default_for(actions)), None)
-        }
+        usual = {"name": _default_head(actions, registry)}
     if named.get("name") not in (None, usual["name"]):
         usual = {}
     for option in set(named) & set(usual) - {"name"}:
@@ -62,6 +59,11 @@ def choose_head(
         table = offer.value.defaults_for(task, table, isinstance(optimizer, Learner)) | table
     head: Head = component("head", table, draft, key, registry)
     return head
+
+
+def _default_head(actions: Box | Discrete, registry: Registry) -> str | None:
+    heads = registry.offers("head").items()
+    return next((name for name, offer in heads if offer.value.is_default_for(actions)), None)
 
 
 def _takes(head: str, options: dict[str, Any], registry: Registry) -> bool:
@@ -105,15 +107,12 @@ def check_pairing(
 
 def team_head(head: Head, task: EpisodicTask, registry: Registry) -> Head | None:
     """Return the default head for a team's actions, if a policy's own cannot choose among them."""
-    actions, heads = (
-        task.actions.flat(),
-        (offer.value for offer in registry.offers("head").values()),
-    )
+    actions = task.actions.flat()
     try:
         head.given(actions=actions).outputs()
     except ValueError:
         is_first = task.team == next(iter(task.team_sizes))  # The head was chosen for that one.
-        return None if is_first else next(h() for h in heads if h.is_default_for(actions))
+        return None if is_first else registry.find("head", _default_head(actions, registry))()
     return None
 
 

@@ -42,9 +42,8 @@ def resolve(draft: Draft, with_defaults: bool = True) -> Config:
             )
 
     task = heard_by(optimizer, task)
-    if isinstance(optimizer, SetSearch) and any(
-        "task" in nest(phase) for phase in document.schedule
-    ):
+    changes_task = any("task" in nest(phase) for phase in document.schedule)
+    if isinstance(optimizer, SetSearch) and changes_task:
         problem = f"'{optimizer.name}' keeps what it has measured, so its task cannot change."
         raise draft.refusal(("schedule",), problem)
     evaluation = validate(EvaluationOptions, document.evaluation, draft, ("evaluation",))

@@ -17,9 +17,6 @@ from evoyard.versions import FORMAT
 
 COMPONENTS = ("task", "controller", "optimizer", "learner")
 MOST_EPISODES = 10_000_000
-CONFIG = "config.toml"
-
-
 AUTO: Final = "auto"
 Count = Annotated[int, Field(ge=1, le=MOST_EPISODES)]
 
@@ -213,10 +210,12 @@ class Config:
         if lifetime := self.lifetime:
             table["learner"] = lifetime.learner.options() | {"inheritance": lifetime.inheritance}
         if self.controller and self.head:
-            learner = lifetime.learner if lifetime else self.optimizer
-            learners = learner.head if isinstance(learner, Learner) else {}
-            head = {
-                k: v for k, v in self.head.options().items() if k == "name" or k not in learners
-            }
+            head = head_table(self.head, lifetime.learner if lifetime else self.optimizer)
             table["controller"] = {**self.controller.options(), "head": head}
         return table
+
+
+def head_table(head: Head, optimizer: Optimizer) -> dict[str, Any]:
+    """Return a head's table, without the options that a learner sets."""
+    learners = optimizer.head if isinstance(optimizer, Learner) else {}
+    return {k: v for k, v in head.options().items() if k == "name" or k not in learners}

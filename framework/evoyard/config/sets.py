@@ -4,17 +4,15 @@ from evoyard.axes import Front
 from evoyard.contracts.objective import Objective
 from evoyard.contracts.optimizer import Optimizer
 from evoyard.contracts.sets import SetSearch
-from evoyard.contracts.task import BaseTask
+from evoyard.contracts.task import USUAL_METRICS, BaseTask
 from evoyard.errors import InputError, suggest
-
-ALWAYS_MEASURED = ("score", "return", "steps", "rounds")
 
 
 def heard_by(optimizer: Optimizer, task: BaseTask) -> BaseTask:
     """Return a task as an optimizer is to meet it. Refuse one that lacks what it wants to hear."""
     if not isinstance(optimizer, SetSearch):
         return task
-    axes, known = optimizer.axes, (*ALWAYS_MEASURED, *task.metrics)
+    axes, known = optimizer.axes, ("score", *USUAL_METRICS, *task.metrics)
     if isinstance(task, Objective):  # Its names show only when it is called.
         check_axes(optimizer)
         factor = float(axes.signs[0]) if isinstance(axes, Front) else 0.0

@@ -1,24 +1,24 @@
 """`start_from`: what a saved policy brings to a new config, and whether it fits that."""
 
 import os
-import warnings
 from pathlib import Path
 from typing import Any
 
 from evoyard.config.defaults import migrate
 from evoyard.config.draft import Draft, Origin
 from evoyard.config.pairing import choose_head
-from evoyard.config.schema import CONFIG, Phase, Start
+from evoyard.config.schema import Phase, Start, head_table
 from evoyard.config.stored_policy import read_policy
 from evoyard.contracts.controller import Controller, Head
 from evoyard.contracts.objective import Objective
 from evoyard.contracts.optimizer import Learner, Optimizer
 from evoyard.contracts.storage import Kept, Weights
 from evoyard.contracts.task import BaseTask, EpisodicTask
-from evoyard.errors import Notice
+from evoyard.files import CONFIG, POLICY
+from evoyard.local_code.copies import announce_copies
 from evoyard.npz import read_npz
 from evoyard.policy import Policy
-from evoyard.policy.saving import POLICY, policy_bytes
+from evoyard.policy.saving import policy_bytes
 from evoyard.policy.spec import PolicySpec
 from evoyard.registry import Registry
 
@@ -91,9 +91,8 @@ def _lacks_any(registry: Registry, source: Path | Policy, earlier: Draft, kinds:
 def _say_if_code_runs(base: Draft, earlier: Draft) -> None:
     folder = earlier.origin("task", "name").folder
     is_used = "plugins" in base.data or "task" in base.data
-    if is_used and folder != Path() and (code := sorted(folder.glob("plugins*/**/*.py"))):
-        message = f"Running code from the earlier run's folder: {', '.join(map(str, code))}"
-        warnings.warn(message, Notice, stacklevel=2)
+    if is_used and folder != Path():
+        announce_copies(folder, "earlier run")
 
 
 def _read(source: Path | Policy, registry: Registry) -> Start:
@@ -108,8 +107,7 @@ def head_to_go_on(
     """Return the policy's head, or one that a learner can explore with on the same outputs."""
     if not isinstance(task, EpisodicTask):
         return None
-    learners = optimizer.head if isinstance(optimizer, Learner) else {}
-    own = {k: v for k, v in spec.head.options().items() if k == "name" or k not in learners}
+    own = head_table(spec.head, optimizer)
     usual = choose_head(task, optimizer, draft, registry)
     for table in [own, None, *({"name": name} for name in registry.offers("head"))]:
         trial = draft.copy()

@@ -9,6 +9,7 @@ from evoyard import spaces
 from evoyard.config.draft import Draft, Origin
 from evoyard.config.validation import component
 from evoyard.errors import InputError
+from evoyard.files import CONFIG
 from evoyard.npz import read_npz, reading
 from evoyard.policy import Policy
 from evoyard.policy.scaling import Scaling
@@ -66,7 +67,7 @@ def _with_units(path: Path, spec: PolicySpec, values: Parameters, registry: Regi
         own = vars(offer.value)  # The file does not name its task, but the actions give it away.
         if "policy_units" in own and _fields(own.get("actions")) == _fields(spec.actions):
             try:
-                draft = Draft.read(path.with_name("config.toml"))
+                draft = Draft.read(path.with_name(CONFIG))
                 table = offer.value.earlier_defaults | draft.data.get("task", {})
                 if table.get("name") != name:
                     break

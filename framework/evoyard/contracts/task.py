@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 PURPOSES = ("training", "validation", "test")
 RENDER_MODES = ("rgb_array", "ansi")
 MOST_AGENTS = 1000
+USUAL_METRICS = ("return", "steps", "rounds")
 
 
 class BaseTask(Component):

@@ -158,8 +158,6 @@ def random_actions(actions: Box | Discrete, rng: np.random.Generator, count: int
     """Draw a head's choices uniformly, one in each row."""
     if not isinstance(actions, Box):
         return rng.integers(actions.count, size=(count, 1))
-    low, high = (
-        np.where(actions.bounded, actions.low, -1),
-        np.where(actions.bounded, actions.high, 1),
-    )
+    low = np.where(actions.bounded, actions.low, -1)
+    high = np.where(actions.bounded, actions.high, 1)
     return np.clip(rng.uniform(low, high, (count, actions.size)), actions.low, actions.high)

@@ -9,7 +9,7 @@ from evoyard.arrays import Array
 from evoyard.export.numbers import Decoding, Encoding
 from evoyard.jit.compiler.c_source import Symbol, c_source, literal
 from evoyard.policy.acting import first_words
-from evoyard.policy.batch import PolicyBatch, PolicyBuffers, decide
+from evoyard.policy.batch import decide, on_one_lane
 from evoyard.policy.network import Chooser, Network
 from evoyard.policy.spec import Parameters, PolicySpec
 
@@ -85,9 +85,7 @@ def c_files(
     spec: PolicySpec, values: Parameters, stem: str, name: str, title: str
 ) -> dict[str, str]:
     """Return the header and the source, by their suffixes. Identifiers start with `name`."""
-    buffers = PolicyBuffers(spec)
-    batch = PolicyBatch(spec, buffers, rows=len(values.weights))
-    batch.take(values)
+    batch, buffers = on_one_lane(spec, values)
     network, encoding, decoding = batch.network, Encoding.of(spec), Decoding.of(spec)
     given, answer = (np.zeros(size, np.float32) for size in (encoding.size, decoding.size))
     constants = {"weights": network.weights, "kept": network.kept}

@@ -10,7 +10,7 @@ from evoyard.contracts.controller import Controller, Head
 from evoyard.export.bundling import bundle
 from evoyard.kit.randomness import Random
 from evoyard.policy.acting import Interface, first_words
-from evoyard.policy.batch import PolicyBatch, PolicyBuffers, draws
+from evoyard.policy.batch import draws, on_one_lane
 from evoyard.policy.network import Scaler
 from evoyard.policy.spec import Parameters, PolicySpec
 
@@ -69,9 +69,7 @@ class Exported(NamedTuple):
 
 def python_file(spec: PolicySpec, values: Parameters, title: str) -> str:
     """Return the text of the module."""
-    buffers = PolicyBuffers(spec)
-    batch = PolicyBatch(spec, buffers, rows=len(values.weights))
-    batch.take(values)
+    batch, buffers = on_one_lane(spec, values)
     policy = Exported(
         interface=Interface.of(spec),
         scaler=batch.network.scaler,

@@ -146,11 +146,9 @@ class Fingerprint:
         evaluated: Collection[type] = (),
         trusts_host: bool = True,
     ) -> None:
-        self._with_objects, self._evaluated, self._trusts_host = (
-            with_objects,
-            evaluated,
-            trusts_host,
-        )
+        self._with_objects = with_objects
+        self._evaluated = evaluated
+        self._trusts_host = trusts_host
         self.names = set(UNMENTIONED)
         self.functions: list[CodeType] = []
         """The code outside the host that was reached, in an order that the digest fixes."""

@@ -17,7 +17,7 @@ from pydantic_core import core_schema
 from evoyard.contracts.component import Component, folder_of
 from evoyard.errors import explain
 from evoyard.local_code.loading import Folder, load_file, module_of
-from evoyard.local_code.scanning import companions, with_helpers
+from evoyard.local_code.scanning import all_copied
 
 IN_MEMORY = "<memory>"
 
@@ -109,7 +109,7 @@ class Parcel:
 
     def __reduce__(self) -> tuple[Any, ...]:
         file = self._file
-        members = (*with_helpers(file), *companions(file).copied)
+        members = all_copied(file)
         contents = tuple((m.relative_to(file.parent).as_posix(), m.read_bytes()) for m in members)
         return _unpack, (contents,)
 

@@ -59,6 +59,11 @@ def companions(file: Path) -> Companions:
     return Companions([*(f for f in code if f not in plain), *by_size[:count]], by_size[count:])
 
 
+def all_copied(file: Path) -> list[Path]:
+    """List a file, and all that goes wherever a copy of it goes."""
+    return [*with_helpers(file), *companions(file).copied]
+
+
 def _parse(file: Path) -> ast.Module:
     return ast.parse(file.read_bytes(), file)
 

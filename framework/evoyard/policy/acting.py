@@ -9,10 +9,10 @@ import numpy as np
 
 from evoyard.arrays import Array
 from evoyard.errors import InputError, suggest
-from evoyard.files import write_atomically
+from evoyard.files import CONFIG, POLICY, write_atomically
 from evoyard.jit import Kernel
-from evoyard.policy.batch import PolicyBatch, PolicyBuffers
-from evoyard.policy.saving import POLICY, policy_bytes
+from evoyard.policy.batch import PolicyBuffers, on_one_lane
+from evoyard.policy.saving import policy_bytes
 from evoyard.policy.scaling import Scaling
 from evoyard.policy.spec import Parameters, PolicySpec
 from evoyard.seeds import Purpose, Seeds, as_words
@@ -123,7 +123,7 @@ class Policy:
         if self._obstacle:
             raise InputError(self._obstacle)
         file = Path(path) / POLICY if Path(path).is_dir() else Path(path)
-        if file.name == POLICY and file.exists() and file.with_name("config.toml").exists():
+        if file.name == POLICY and file.exists() and file.with_name(CONFIG).exists():
             raise InputError(f"{file} belongs to a run, and is never replaced. Name another file.")
         file.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(file, policy_bytes(self.spec, self.values), durable=True)
@@ -166,9 +166,7 @@ class Policy:
 
     @cached_property
     def _running(self) -> tuple[PolicyBuffers, Array, Kernel, Array, Interface]:
-        buffers = PolicyBuffers(spec := self.acting_spec())
-        policies = PolicyBatch(spec, buffers, rows=len(self.values.weights))
-        policies.take(self.values)
+        policies, buffers = on_one_lane(spec := self.acting_spec(), self.values)
         buffers.rng_words[...] = first_words(self._first_seed)
         inputs, choice = buffers.observation[:, 0], buffers.action[:, 0]
         return buffers, inputs, policies.decide, choice, Interface.of(spec)

@@ -171,6 +171,13 @@ def action_columns(actions: Box | Discrete, lanes: int) -> Array:
     return columns(actions.size, lanes) if isinstance(actions, Box) else columns(1, lanes, np.int32)
 
 
+def on_one_lane(spec: PolicySpec, values: Parameters) -> tuple[PolicyBatch, "PolicyBuffers"]:
+    """Return a policy without an environment, and its columns."""
+    batch = PolicyBatch(spec, buffers := PolicyBuffers(spec), rows=len(values.weights))
+    batch.take(values)
+    return batch, buffers
+
+
 class PolicyBuffers:
     """Columns without environments. They are filled and read from Python."""
 

@@ -99,10 +99,8 @@ class Lifetime(NamedTuple):
         stores = self.notes_kept, self.notes_memory, self.notes_scratch
         notes = carve(self.notes_plan, pupil.weights, *[at(store[agent], lane) for store in stores])
         now.memory[:] = memory
-        step, rng_words = (
-            Transition(before, reward[agent], now, done),
-            at(self.chooser.rng_words, lane),
-        )
+        step = Transition(before, reward[agent], now, done)
+        rng_words = at(self.chooser.rng_words, lane)
         action = at(self.chooser.action, lane)
         take_turn(self.learner, pupil, notes, step, stage[0] == NEW, memory, rng_words, action)
         at(self.network.outputs, lane)[:] = now.outputs

@@ -9,8 +9,6 @@ from evoyard.npz import store_npz
 from evoyard.policy.spec import Parameters, PolicySpec, Team
 from evoyard.settings import plain
 
-POLICY = "policy.npz"
-
 
 def policy_bytes(
     spec: PolicySpec | None,

@@ -21,6 +21,8 @@ from evoyard.units import Units
 
 STORES = (Weights, Kept, Memory, Scratch)
 WEIGHTS, KEPT, MEMORY, SCRATCH = range(len(STORES))
+NOTHING_KEPT = np.zeros((1, 0), np.float32)
+"""The Kept values of a function's point."""
 
 
 class Stores:

@@ -7,7 +7,7 @@ import numpy as np
 
 from evoyard.arrays import Array
 from evoyard.policy.scaling import Scaling
-from evoyard.policy.spec import Parameters
+from evoyard.policy.spec import NOTHING_KEPT, Parameters
 
 OPENING_RETURN = "opening return"
 LEARNT = "learnt gene "
@@ -24,7 +24,7 @@ class Population:
     """Rows of parameters. `kept` has the values that are not trained, for each row or for all."""
 
     genomes: Array
-    kept: Array = field(default_factory=lambda: np.zeros((1, 0), np.float32))
+    kept: Array = field(default_factory=NOTHING_KEPT.copy)
     scaling: Scaling | None = None
     """What to scale observations by, in place of what the engine started with."""
 

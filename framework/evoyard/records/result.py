@@ -10,7 +10,7 @@ from evoyard.cards import html_table, svg_chart
 from evoyard.history import History
 from evoyard.policy import Policy
 from evoyard.records.solutions import Solutions
-from evoyard.wording import amount, duration, figure
+from evoyard.wording import amount, duration, figure, figures
 
 CURVES = {"mean_score": "Training, mean", "validation_score": "Validation"}
 
@@ -32,9 +32,8 @@ class Test:
     def _rows(self) -> list[tuple[str, str]]:
         low, high = map(figure, self.test_interval)
         spread = f" (95% interval {low} to {high}, from {self.test_episodes:,})"
-        metrics = ", ".join(f"{name} {figure(value)}" for name, value in self.metrics.items())
         score = figure(self.test_score) + spread * (self.test_episodes > 1)
-        return [("Test score", score), ("Metrics", metrics)]
+        return [("Test score", score), ("Metrics", figures(self.metrics))]
 
     def _repr_html_(self) -> str:
         return html_table("Test", (), self._rows())

@@ -7,11 +7,11 @@ from typing import Any, overload
 import numpy as np
 
 from evoyard.arrays import Array
-from evoyard.axes import Axes
+from evoyard.axes import Axes, Grid
 from evoyard.errors import InputError
 from evoyard.policy import Policy
-from evoyard.policy.spec import Parameters, PolicySpec
-from evoyard.wording import figure
+from evoyard.policy.spec import NOTHING_KEPT, Parameters, PolicySpec
+from evoyard.wording import figures
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Solutions(Sequence[Solution]):
     """The columns of the table: "score", the metrics of the axes, and all others."""
     table: Array
     spec: PolicySpec | None = None
-    kept: Array = field(default_factory=lambda: np.zeros((1, 0), np.float32))
+    kept: Array = field(default_factory=NOTHING_KEPT.copy)
 
     def __len__(self) -> int:
         return len(self.genomes)
@@ -61,8 +61,14 @@ class Solutions(Sequence[Solution]):
         return (self[number] for number in range(len(self)))
 
     def __repr__(self) -> str:
-        quality = "".join(f", {name} {figure(value)}" for name, value in self.quality.items())
-        return f"<{len(self):,} solutions{quality}>"
+        return f"<{len(self):,} solutions, {figures(self.quality)}>"
+
+    @property
+    def best_scores(self) -> Array | None:
+        """If it fills a map, the best score for each cell of the first two descriptors."""
+        if not (isinstance(grid := self.axes, Grid) and len(grid.cells) > 1):
+            return None
+        return np.fmax.reduce(grid.best_scores(self.table).reshape(*grid.cells[:2], -1), axis=2)
 
     @property
     def metrics(self) -> dict[str, Array]:

@@ -1,6 +1,5 @@
 """Curves over the course of training, for a few variants together or for many side by side."""
 
-import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -11,7 +10,7 @@ from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from evoyard.arrays import Array
 from evoyard.cards import PALETTE
-from evoyard.reports.figures import DASHES, WIDTH, new_axes, tidy
+from evoyard.reports.figures import DASHES, WIDTH, new_axes, panels, tidy
 from evoyard.reports.labels import distinct, fitted
 from evoyard.studies.results import Variant
 
@@ -79,15 +78,15 @@ def _together(lines: list[Curve], names: list[str], x: str, y: str, style: str) 
 
 def _side_by_side(lines: list[Curve], names: list[str], x: str, y: str, style: str) -> Figure:
     """Give each a panel, on the same axes, with the lines of the others behind it."""
-    across = 2 if len(lines) == 4 else 3
-    down, titles = math.ceil(len(lines) / across), [fitted(name, 72 // across) for name in names]
+    down, across = panels(len(lines))
+    titles = [fitted(name, 72 // across) for name in names]
     height = 1.5 + 0.14 * max(title.count("\n") for title in titles)
     figure = Figure((WIDTH, 0.5 + down * height), layout="constrained")
-    panels = figure.subplots(down, across, sharex=True, sharey=True).ravel()
-    for index, axes in enumerate(panels):
+    grid = figure.subplots(down, across, sharex=True, sharey=True).ravel()
+    for index, axes in enumerate(grid):
         if index >= len(lines):
             axes.remove()
-            panels[index - across].tick_params(labelbottom=True)
+            grid[index - across].tick_params(labelbottom=True)
             continue
         tidy(axes)
         for other in lines:
@@ -95,7 +94,7 @@ def _side_by_side(lines: list[Curve], names: list[str], x: str, y: str, style: s
         _plot(axes, lines[index], 0, "-", style)
         axes.set_title(titles[index], fontsize=8)
         axes.tick_params(labelsize=7)
-    panels[0].xaxis.set_major_locator(MaxNLocator(4))
+    grid[0].xaxis.set_major_locator(MaxNLocator(4))
     figure.supxlabel(x, fontsize=10)
     figure.supylabel(y, fontsize=10)
     return figure

@@ -8,7 +8,7 @@ from matplotlib.collections import PatchCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Rectangle
 
-from evoyard.arrays import Array
+from evoyard.arrays import Array, evenly_spaced
 from evoyard.cards import PALETTE
 from evoyard.contracts import drawing as shapes
 from evoyard.reports.labels import distinct, fitted
@@ -36,6 +36,12 @@ def tidy(axes: Axes) -> None:
     axes.set_axisbelow(True)
 
 
+def panels(count: int) -> tuple[int, int]:
+    """Return how many rows and columns so many panels make."""
+    across = min(count, 2 if count == 4 else 3)
+    return math.ceil(count / across), across
+
+
 def distributions(values: dict[str, Array], label: str, bars: bool = False) -> Figure:
     """Draw each run as a dot, and each variant's mean with its 95% interval."""
     names = [fitted(name, 32) for name in distinct(list(values))]
@@ -59,43 +65,34 @@ def distributions(values: dict[str, Array], label: str, bars: bool = False) -> F
 
 def paths(episodes: dict[str, Episode]) -> Figure:
     """Draw each episode's first state, and over it the way that each agent went."""
-    across = min(len(episodes), 2 if len(episodes) in (2, 4) else 3)
-    down = math.ceil(len(episodes) / across)
+    down, across = panels(len(episodes))
     names = [fitted(name, 72 // across) for name in distinct(list(episodes))]
     title = 0.45 + 0.14 * max(name.count("\n") for name in names)
     figure = Figure((WIDTH, down * (min(3.4, WIDTH / across) + title)), layout="constrained")
     for place, (name, episode) in enumerate(zip(names, episodes.values(), strict=True), 1):
-        axes, count = (
-            figure.add_subplot(down, across, place, aspect="equal", xticks=[], yticks=[]),
-            len(episode.frames),
-        )
-        picks = np.unique(np.linspace(0, count - 1, min(count, PATH_POINTS)).astype(int))
-        first = episode.drawing(0)
-        if any(isinstance(shape, shapes.Agent) for shape in first.shapes):
-            _draw_shapes(axes, first)
-            agents = [
-                [s for s in episode.drawing(i).shapes if isinstance(s, shapes.Agent)] for i in picks
-            ]
-            for index, trail in enumerate(zip(*agents, strict=False)):
-                x, y = (
-                    np.array([agent.centre for agent in trail]) + first.grid * 0.15 * (index % 3)
-                ).T
-                axes.plot(x, y, DASHES[index % 2], color=COLOURS[trail[0].role], linewidth=1.3)
-                axes.plot(
-                    x[0],
-                    y[0],
-                    "o",
-                    x[-1],
-                    y[-1],
-                    "s",
-                    color=COLOURS[trail[0].role],
-                    markersize=5,
-                    markeredgecolor="black",
-                )
-        else:
-            _draw_shapes(axes, episode.drawing(count - 1))
+        axes = figure.add_subplot(down, across, place, aspect="equal", xticks=[], yticks=[])
+        _draw_paths(axes, episode)
         axes.set_title(f"{name}\n{episode.frames[-1].number} steps", fontsize=8)
     return figure
+
+
+def _draw_paths(axes: Axes, episode: Episode) -> None:
+    first, count = episode.drawing(0), len(episode.frames)
+    if not _agents(first):
+        _draw_shapes(axes, episode.drawing(count - 1))
+        return
+    _draw_shapes(axes, first)
+    rounds = [_agents(episode.drawing(index)) for index in evenly_spaced(count, PATH_POINTS)]
+    for index, trail in enumerate(zip(*rounds, strict=False)):
+        aside, colour = first.grid * 0.15 * (index % 3), COLOURS[trail[0].role]
+        x, y = np.transpose([agent.centre for agent in trail]) + aside
+        axes.plot(x, y, DASHES[index % 2], color=colour, linewidth=1.3)
+        ends = x[0], y[0], "o", x[-1], y[-1], "s"
+        axes.plot(*ends, color=colour, markersize=5, markeredgecolor="black")
+
+
+def _agents(drawing: shapes.Drawing) -> list[shapes.Agent]:
+    return [shape for shape in drawing.shapes if isinstance(shape, shapes.Agent)]
 
 
 def film_strips(episodes: dict[str, Episode]) -> Figure:
@@ -107,7 +104,7 @@ def film_strips(episodes: dict[str, Episode]) -> Figure:
     for row, name, episode in zip(rows, names, episodes.values(), strict=True):
         row.suptitle(fitted(name, 90), fontsize=8)
         numbers = list(episode.renderings)
-        picks = np.unique(np.linspace(0, len(numbers) - 1, STILLS).round().astype(int))
+        picks = evenly_spaced(len(numbers), STILLS)
         for place, pick in enumerate(picks, 1):
             axes = row.add_subplot(1, STILLS, place, xticks=[], yticks=[])
             axes.imshow(episode.image(numbers[pick]))

@@ -13,6 +13,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
+from evoyard import wording
 from evoyard.arrays import Array
 from evoyard.contracts.paper import Paper
 from evoyard.errors import EvoyardError, InputError
@@ -24,7 +25,7 @@ from evoyard.reports.tournament import tournament
 from evoyard.storage import folders
 from evoyard.storage.bundle import to_toml
 from evoyard.studies.folder import CLAIMS
-from evoyard.studies.results import Study, Variant
+from evoyard.studies.results import Run, Study, Variant
 from evoyard.studies.tables import Table, tables, titled, with_interval
 from evoyard.studies.verdicts import RULE, Reproduction, choices_table, claims_table
 from evoyard.views.episode import Episode
@@ -70,16 +71,14 @@ def write_report(study: Study, path: Path, play: Play, paper: Paper | None = Non
                 "png": base64.b64encode(files[f"{stem}.png"]).decode(),
             }
         )
+    comparison = f"A comparison of {len(study.variants)} variants"
+    heading = variants[0].name if len(variants) == 1 else comparison
     single = all(len(variant.runs) == 1 for variant in variants)
     template = jinja2.Template(
         Path(__file__).with_name("page.html").read_text("utf-8"), autoescape=True
     )
     page = template.render(
-        title=f"Reproducing {paper.name}"
-        if paper
-        else variants[0].name
-        if len(variants) == 1
-        else f"A comparison of {len(study.variants)} variants",
+        title=f"Reproducing {paper.name}" if paper else heading,
         citation=paper and paper.__doc__,
         claims=claims_table(claims, study.seeds) if paper else _stored_claims(study, notes),
         choices=paper and choices_table(paper),
@@ -125,7 +124,7 @@ def _single_runs(variants: Sequence[Variant]) -> Table:
     rows = []
     for variant in variants:
         result = variant.runs[0].result
-        metrics = ", ".join(f"{name} {figure(value)}" for name, value in result["metrics"].items())
+        metrics = wording.figures(result["metrics"])
         score = with_interval(result["test_score"], result["test_interval"])
         rows.append(
             [variant.name, score, amount(result["steps"]), duration(result["seconds"]), metrics]
@@ -199,13 +198,17 @@ def _usual_figures(
         yield "Episodes", STILLS, figures.film_strips(rendered)
 
 
+def _median_run(variant: Variant, values: Array) -> Run:
+    return variant.runs[np.argsort(values)[len(values) // 2]]
+
+
 def _sets(variants: list[Variant], values: dict[str, Array]) -> Iterator[Picture]:
     """Draw the set of each variant's median run. Those of the same metrics share a figure."""
     alike: dict[tuple[bool, str], dict[str, Solutions]] = {}
     for variant in variants:
-        median = variant.runs[np.argsort(values[variant.name])[len(variant.runs) // 2]]
+        median = _median_run(variant, values[variant.name])
         if found := median.solutions:
-            kind = solutions.is_map(found), ", ".join(found.axes.names)
+            kind = found.best_scores is not None, ", ".join(found.axes.names)
             alike.setdefault(kind, {})[variant.name] = found
     for (is_map, names), sets in alike.items():
         draw, title = (solutions.maps, "Map") if is_map else (solutions.fronts, "Solutions")
@@ -240,7 +243,7 @@ def _paper_figures(
 def _episodes(play: Play, notes: list[str], variants: Sequence[Variant]) -> dict[str, Episode]:
     episodes = {}
     for variant in variants:
-        middle = variant.runs[np.argsort(variant.values())[len(variant.runs) // 2]]
+        middle = _median_run(variant, variant.values())
         if middle.result["controller"]:
             try:
                 episodes[variant.name] = play(middle.folder)

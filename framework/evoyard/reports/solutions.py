@@ -7,18 +7,14 @@ from typing import cast
 import numpy as np
 from matplotlib.figure import Figure
 
+from evoyard.arrays import Array
 from evoyard.axes import Grid
 from evoyard.cards import PALETTE
 from evoyard.records.solutions import Solutions
-from evoyard.reports.figures import WIDTH, tidy
+from evoyard.reports.figures import WIDTH, panels, tidy
 from evoyard.reports.labels import distinct, fitted
 
 MOST_AXES = 4  # Each pair of so many objectives gets a panel.
-
-
-def is_map(found: Solutions) -> bool:
-    """Say whether a set is drawn as cells, and not as points."""
-    return isinstance(found.axes, Grid) and len(found.axes.cells) > 1
 
 
 def fronts(sets: dict[str, Solutions]) -> Figure:
@@ -30,11 +26,8 @@ def fronts(sets: dict[str, Solutions]) -> Figure:
     figure = Figure((WIDTH, 0.6 + down * min(3.6, WIDTH / across)), layout="constrained")
     labels = [fitted(name, 30) for name in distinct(list(sets))]
     for place, (x, y) in enumerate(pairs, 1):
-        tidy(
-            axes := figure.add_subplot(
-                down, across, place, xlabel=fitted(x, 24), ylabel=fitted(y, 24)
-            )
-        )
+        axes = figure.add_subplot(down, across, place, xlabel=fitted(x, 24), ylabel=fitted(y, 24))
+        tidy(axes)
         for number, found in enumerate(sets.values()):
             look = {"color": PALETTE[number % len(PALETTE)], "marker": "os^vD<"[number % 6]}
             axes.scatter(found.metrics[x], found.metrics[y], 12, linewidths=0, alpha=0.8, **look)  # type: ignore[arg-type]
@@ -45,13 +38,12 @@ def fronts(sets: dict[str, Solutions]) -> Figure:
 
 def maps(sets: dict[str, Solutions]) -> Figure:
     """Draw each grid's first two descriptors, with the best score over any others."""
-    across = min(len(sets), 2 if len(sets) in (2, 4) else 3)
-    down = math.ceil(len(sets) / across)
+    down, across = panels(len(sets))
     figure = Figure((WIDTH, 0.4 + down * min(4.6, WIDTH / across)), layout="constrained")
     scores = np.concatenate([found.table[:, 0] for found in sets.values()])
     for place, (name, found) in enumerate(zip(distinct(list(sets)), sets.values(), strict=True), 1):
         grid = cast(Grid, found.axes)
-        best = np.fmax.reduce(grid.best_scores(found.table).reshape(*grid.cells[:2], -1), axis=2)
+        best = cast(Array, found.best_scores)
         (x, (left, right)), (y, (bottom, top)), *_ = grid.descriptors.items()
         axes = figure.add_subplot(down, across, place, xlabel=fitted(x, 24), ylabel=fitted(y, 24))
         image = axes.imshow(

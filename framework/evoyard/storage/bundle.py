@@ -11,10 +11,11 @@ import tomli_w
 
 from evoyard.config.schema import Config
 from evoyard.contracts.component import Component
+from evoyard.files import CONFIG
 from evoyard.jit.fingerprint import Fingerprint, toolchain
 from evoyard.local_code import IN_MEMORY, references_of, with_helpers
 from evoyard.local_code.copies import note_of_origin
-from evoyard.local_code.scanning import companions
+from evoyard.local_code.scanning import all_copied
 from evoyard.registry import BUILT_IN, FROM_PYTHON
 from evoyard.settings import plain
 
@@ -35,7 +36,7 @@ class Bundle:
         """Return the files with which a run's folder starts."""
         bundle = cls()
         table = bundle.table(config)
-        bundle.files["config.toml"] = to_toml(table)
+        bundle.files[CONFIG] = to_toml(table)
         return bundle
 
     def table(self, config: Config) -> dict[str, Any]:
@@ -53,7 +54,7 @@ class Bundle:
 
     def _place(self, file: Path, is_code: bool) -> str:
         core = with_helpers(file) if is_code else [file]
-        group = [*core, *(companions(file).copied if is_code else ())]
+        group = all_copied(file) if is_code else core
         folder, number = PurePath("plugins" if is_code else "data"), 1
         # Files from different folders may have the same name.
         while any(

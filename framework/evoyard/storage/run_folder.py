@@ -14,14 +14,14 @@ import numpy as np
 
 from evoyard.arrays import Array
 from evoyard.config.draft import Draft, flatten
-from evoyard.config.schema import AUTO, CONFIG, Config
+from evoyard.config.schema import AUTO, Config
 from evoyard.config.stored_policy import read_policy
 from evoyard.errors import InputError
-from evoyard.files import read_text, write_atomically
+from evoyard.files import CONFIG, POLICY, read_text, write_atomically
 from evoyard.history import USUAL, History
 from evoyard.npz import read_json, reading, write_json
 from evoyard.policy import Policy
-from evoyard.policy.saving import POLICY, policy_bytes
+from evoyard.policy.saving import policy_bytes
 from evoyard.records.progress import Progress
 from evoyard.records.result import Result
 from evoyard.records.solutions import Solutions
@@ -73,10 +73,6 @@ class RunFolder:
     def draft(self) -> Draft:
         """Return the stored config. Reading it runs no code."""
         return Draft.read(self.path / CONFIG)
-
-    def local_code(self) -> list[Path]:
-        """List the copies of local code that using the config would run."""
-        return sorted(self.path.glob("plugins*/**/*.py"))
 
     def budget(self) -> dict[str, float]:
         """Return the stored limits."""

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from evoyard.config.draft import Draft, Origin
-from evoyard.config.schema import CONFIG, Config
+from evoyard.config.schema import Config
 from evoyard.contracts.paper import Paper
 from evoyard.errors import InputError, blaming
-from evoyard.files import write_atomically
+from evoyard.files import CONFIG, STUDY, write_atomically
 from evoyard.npz import read_json, reading, write_json
 from evoyard.registry import Registry
 from evoyard.storage import folders
@@ -18,14 +18,14 @@ from evoyard.studies.plan import Job, StudyPlan, read_options, variant_names
 from evoyard.studies.results import Run, Study, Variant
 from evoyard.versions import FORMAT
 
-MARKER, CLAIMS = "study.json", "claims.json"
+CLAIMS = "claims.json"
 
 
 class StudyFolder:
     """Reads and writes one study's files."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.facts = path, read_json(path / MARKER)
+        self.path, self.facts = path, read_json(path / STUDY)
 
     @classmethod
     def create(
@@ -43,7 +43,7 @@ class StudyFolder:
             "variants": {name: provenance(c) for name, c in configs.items()},
         }
         folders.create(
-            path, bundle.files | {CONFIG: to_toml(plan.table()), MARKER: json.dumps(facts).encode()}
+            path, bundle.files | {CONFIG: to_toml(plan.table()), STUDY: json.dumps(facts).encode()}
         )
         return cls(path)
 
@@ -57,7 +57,7 @@ class StudyFolder:
 
     def check_unchanged(self, configs: dict[str, Config]) -> None:
         """Refuse to add runs that differ from those before in more than their seeds."""
-        with reading(self.path / MARKER):
+        with reading(self.path / STUDY):
             stored = {name: dict(facts) for name, facts in self.facts["variants"].items()}
         if list(stored) != list(configs):
             raise InputError(

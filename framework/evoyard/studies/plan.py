@@ -16,6 +16,7 @@ from evoyard.config.validation import validate
 from evoyard.contracts.component import Component, Options, option
 from evoyard.contracts.paper import Reading
 from evoyard.contracts.sets import SetSearch
+from evoyard.contracts.task import USUAL_METRICS
 from evoyard.errors import InputError, suggest
 from evoyard.local_code import IN_MEMORY, references_of
 from evoyard.storage.bundle import Bundle
@@ -147,15 +148,8 @@ def make_plan(
             )
     thresholds = {config.task.solved for config in configs.values()}
     target = thresholds.pop() if options.target is None and len(thresholds) == 1 else options.target
-    return (
-        StudyPlan(
-            options.model_copy(
-                update={"variants": tables, "target": target, "vary": {}, "cycle": {}}
-            )
-        ),
-        configs,
-        bundle,
-    )
+    complete = {"variants": tables, "target": target, "vary": {}, "cycle": {}}
+    return StudyPlan(options.model_copy(update=complete)), configs, bundle
 
 
 def _measures(config: Config) -> list[str]:
@@ -166,7 +160,7 @@ def _measures(config: Config) -> list[str]:
             *search.axes.names,
             *search.axes.quality(np.zeros((0, 1 + len(search.axes.names)))),
         ]
-    return names + ["return", "steps", "rounds"] * bool(config.controller)
+    return [*names, *USUAL_METRICS] if config.controller else names
 
 
 def variant_names(draft: Draft) -> list[str]:

@@ -119,11 +119,9 @@ def _compiles(bench: Bench) -> str:
 
 def _differentiates(bench: Bench) -> Any:
     bench.episode()
-    weights, memory, observation = (
-        bench.stores[WEIGHTS],
-        bench.stores[MEMORY],
-        bench.observations[0],
-    )
+    weights = bench.stores[WEIGHTS]
+    memory = bench.stores[MEMORY]
+    observation = bench.observations[0]
     remembered, signal = memory.copy(), bench.rng.normal(size=OUTPUTS)
 
     def value() -> float:

@@ -39,6 +39,11 @@ class Subject:
     table: dict[str, Any]
     plugins: list[Any]
 
+    def fresh(self) -> Any:
+        """Return the component anew, from its table."""
+        options = {key: value for key, value in self.table.items() if key != "name"}
+        return type(self.component).model_validate(options)
+
     def config(self, *partners: Any, **settings: Any) -> dict[str, Any]:
         """Return a short run's config, with the component and with partner classes."""
         is_costly = getattr(self.component, "is_costly", False)

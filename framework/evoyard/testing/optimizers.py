@@ -39,7 +39,7 @@ def checks(subject: Subject) -> Iterator[Check]:
     if isinstance(subject.component, Learner):
         yield "learns an easy task", lambda: _learns(subject)
     else:
-        yield "follows its seed", lambda: _follows_seed(subject)
+        yield "follows its seed", lambda: runs.follows_seed(lambda: _start(subject), _bowl)
         yield "improves on an easy problem", lambda: _improves(subject)
         yield "survives hard scores", lambda: _survives(subject)
     yield "trains repeatably, and resumes exactly", lambda: runs.repeats_and_resumes(config)
@@ -63,27 +63,11 @@ def _learns(subject: Subject) -> str:
 
 
 def _start(subject: Subject, seed: int = 0, dimensions: int = DIMENSIONS) -> AskTell:
-    fresh = type(subject.component).model_validate(
-        {k: v for k, v in subject.table.items() if k != "name"}
-    )
-    return optimizer(fresh, dimensions=dimensions, seed=seed, initial_range=(-5, 5))
+    return optimizer(subject.fresh(), dimensions=dimensions, seed=seed, initial_range=(-5, 5))
 
 
 def _bowl(genomes: Array) -> Array:
     return -((genomes - np.linspace(-2, 3, genomes.shape[1])) ** 2).sum(axis=1)
-
-
-def _follows_seed(subject: Subject) -> None:
-    def genomes_of(seed: int) -> Array:
-        search = _start(subject, seed)
-        for _ in range(4):
-            search.tell(_bowl(search.ask()))
-        return search.ask()
-
-    require(
-        np.array_equal(genomes_of(0), genomes_of(0)),
-        "one seed gave two searches. Draw only from the `rng` that is passed in",
-    )
 
 
 def _improves(subject: Subject) -> str:

@@ -3,6 +3,7 @@
 import tempfile
 import time
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 
 from evoyard.api.problems import Problem, search_config
 from evoyard.api.runs import resume, run
+from evoyard.arrays import Array
 from evoyard.config.draft import Draft
 from evoyard.config.resolving import resolve
 from evoyard.engine.rollouts import RolloutWorker
@@ -18,6 +20,7 @@ from evoyard.records.result import Result
 from evoyard.studies.plan import in_memory
 from evoyard.testing.findings import Note, require
 from evoyard.testing.partners import LEARNT
+from evoyard.training.ask_tell import AskTell
 from evoyard.training.engine_pool import EnginePool
 from evoyard.training.experiment import PolicyExperiment
 from evoyard.wording import amount
@@ -48,6 +51,18 @@ def repeats_and_resumes(config: dict[str, Any]) -> None:
             "a resumed run differs from an unbroken one. Keep all that changes in the "
             "state, not on `self`",
         )
+
+
+def follows_seed(start: Callable[[], AskTell], measure: Callable[[Array], Any]) -> None:
+    """Require the same genomes of two searches that start alike, and are told alike."""
+    first, second = start(), start()
+    for search in first, second:
+        for _ in range(4):
+            search.tell(measure(search.ask()))
+    require(
+        np.array_equal(first.ask(), second.ask()),
+        "one seed gave two searches. Draw only from the `rng` that is passed in",
+    )
 
 
 def learns(config: dict[str, Any], iterations: int, advice: str) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -29,7 +30,8 @@ def checks(subject: Subject) -> Iterator[Check]:
     if not subject.component.axes.names:
         usual = next((v for kind, v in USUAL.items() if isinstance(subject.component, kind)), {})
         subject = replace(subject, table=subject.table | usual)
-    axes = _start(subject).solutions.axes
+    start = partial(_start, subject)
+    axes = start().solutions.axes
 
     class Bowls(Objective):
         """The same function, for a run."""
@@ -40,7 +42,7 @@ def checks(subject: Subject) -> Iterator[Check]:
         def values(self, points: Array) -> dict[str, Array]:
             return _metrics(axes, points)
 
-    yield "follows its seed", lambda: _follows_seed(subject, axes)
+    yield "follows its seed", lambda: runs.follows_seed(start, partial(_metrics, axes))
     yield "finds a better set than random sampling", lambda: _improves(subject, axes)
     yield "survives candidates that fail", lambda: _survives(subject, axes)
     config = subject.config(Bowls, evaluation={})
@@ -48,11 +50,8 @@ def checks(subject: Subject) -> Iterator[Check]:
 
 
 def _start(subject: Subject, seed: int = 0) -> SetAskTell:
-    options = {key: value for key, value in subject.table.items() if key != "name"}
-    fresh = type(subject.component).model_validate(options)
-    return cast(
-        SetAskTell, optimizer(fresh, dimensions=DIMENSIONS, bounds=(-REACH, REACH), seed=seed)
-    )
+    search = optimizer(subject.fresh(), dimensions=DIMENSIONS, bounds=(-REACH, REACH), seed=seed)
+    return cast(SetAskTell, search)
 
 
 def _metrics(axes: Axes, genomes: Array) -> dict[str, Array]:
@@ -64,23 +63,9 @@ def _metrics(axes: Axes, genomes: Array) -> dict[str, Array]:
             share = 0.5 + genomes[:, n % DIMENSIONS :: len(axes.names)].mean(axis=1) / (2 * REACH)
             found[name] = np.interp(share, (0, 1), axes.descriptors[name])
         else:
-            found[name] = -axes.signs[n] * (
-                (genomes - 2 * np.cos(n + np.arange(DIMENSIONS))) ** 2
-            ).sum(axis=1)
+            centre = 2 * np.cos(n + np.arange(DIMENSIONS))
+            found[name] = -axes.signs[n] * ((genomes - centre) ** 2).sum(axis=1)
     return found
-
-
-def _follows_seed(subject: Subject, axes: Axes) -> None:
-    def later_genomes() -> Array:
-        search = _start(subject)
-        for _ in range(4):
-            search.tell(_metrics(axes, search.ask()))
-        return search.ask()
-
-    require(
-        np.array_equal(later_genomes(), later_genomes()),
-        "one seed gave two searches. Draw only from the `rng` that is passed in",
-    )
 
 
 def _improves(subject: Subject, axes: Axes) -> str:

@@ -1,5 +1,6 @@
 """Drives a search. Runs, `evoyard.optimizer` and `evoyard.minimize` all go through here."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -163,3 +164,10 @@ class AskTell:
 def finite_or_worst(scores: Array) -> Array:
     """Replace scores that are not finite by -inf, so that they never win."""
     return np.where(np.isfinite(scores), scores, -np.inf)
+
+
+def finite_mean(scores: Array, otherwise: float = math.nan) -> float:
+    """Return the mean of the finite scores, if there are any."""
+    usable = scores[np.isfinite(scores)]
+    with np.errstate(over="ignore", invalid="ignore"):
+        return float(usable.sum()) / len(usable) if len(usable) else otherwise

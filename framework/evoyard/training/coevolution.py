@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from evoyard.arrays import Array
+from evoyard.arrays import Array, evenly_spaced
 from evoyard.config.schema import AUTO
 from evoyard.coordinates import Coordinates
 from evoyard.history import History
@@ -17,10 +17,9 @@ from evoyard.records.progress import Progress
 from evoyard.seeds import Purpose, Seeds
 from evoyard.spaces import Box
 from evoyard.training import ranking
-from evoyard.training.ask_tell import AskTell
+from evoyard.training.ask_tell import AskTell, finite_mean
 from evoyard.training.matches import Matches
 from evoyard.training.policy_search import PolicySearchTrainer, check_room, told
-from evoyard.training.search import finite_mean
 from evoyard.training.trainer import Advance, Limits
 
 PAST_OPPONENTS = 3  # Beside the present ones.
@@ -86,13 +85,11 @@ class CoevolutionTrainer(PolicySearchTrainer):
     def tournament(self, progress: Progress) -> dict[str, Any]:
         """Play some generations of each team against those of the others, on test episodes."""
         hall, inducted = progress.optimizer["hall"], progress.optimizer["hall_iterations"]
-        picks = np.unique(np.linspace(0, len(hall) - 1, TOURNAMENT_GENERATIONS).round().astype(int))
+        picks = evenly_spaced(len(hall), TOURNAMENT_GENERATIONS)
         count = TOURNAMENT_EPISODES // (8 if self._config.task.is_costly else 1)
         episodes = Episodes("test", self._seeds.episodes(Purpose.TEST, count))
-        matches, sides = (
-            Matches(self._experiment.engine(), episodes, self._experiment.kept),
-            hall[picks],
-        )
+        matches = Matches(self._experiment.engine(), episodes, self._experiment.kept)
+        sides = hall[picks]
         scores = {
             team: matches.play(team, sides[:, own], sides).scores.reshape(len(picks), -1).tolist()
             for team, own in self._genes.items()
@@ -100,10 +97,8 @@ class CoevolutionTrainer(PolicySearchTrainer):
         return {"iterations": inducted[picks].tolist(), "scores": scores}
 
     def _new_askers(self) -> list[AskTell]:
-        guess, seeds = (
-            self._experiment.guess,
-            self._seeds.episodes(Purpose.OPPONENTS, len(self._genes)),
-        )
+        guess = self._experiment.guess
+        seeds = self._seeds.episodes(Purpose.OPPONENTS, len(self._genes))
         return [
             self._new_asker(
                 Coordinates(Box(-np.inf, np.inf, own.stop - own.start)),

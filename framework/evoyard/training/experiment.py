@@ -19,7 +19,7 @@ from evoyard.engine.functions import FunctionEngine
 from evoyard.policy import Policy
 from evoyard.policy.batch import draws
 from evoyard.policy.scaling import Scaling
-from evoyard.policy.spec import Parameters, PolicySpec
+from evoyard.policy.spec import NOTHING_KEPT, Parameters, PolicySpec
 from evoyard.policy.trimming import trimmed
 from evoyard.records.evaluation import Episodes
 from evoyard.records.progress import Candidate, Progress
@@ -99,7 +99,7 @@ class FunctionExperiment(Experiment):
     def __init__(self, config: Config, engines: EnginePool, setup: dict[str, Any]) -> None:
         super().__init__(config, engines, setup)
         task, start = cast(Objective, config.task), config.start
-        self.coordinates, self.kept = task.coordinates, np.zeros((1, 0), np.float32)
+        self.coordinates, self.kept = task.coordinates, NOTHING_KEPT
         self.guess = task.first_point
         if start:
             self.guess = self.coordinates.first_point(start.policy.parameters)

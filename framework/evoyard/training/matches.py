@@ -22,9 +22,8 @@ class Matches(NamedTuple):
     def play(self, team: str, ours: Array, theirs: Array) -> Evaluation:
         """Put each row of a team's weights into each of their sides, and score that team."""
         genomes = np.tile(theirs, (len(ours), 1))
-        genomes[:, cast(PolicySpec, self.engine.spec).genes[team]] = ours.repeat(
-            len(theirs), axis=0
-        )
+        genes = cast(PolicySpec, self.engine.spec).genes[team]
+        genomes[:, genes] = ours.repeat(len(theirs), axis=0)
         episodes = self.episodes._replace(team=team)
         return self.engine.evaluate(Population(genomes, self.kept), None, episodes, detail=True)
 

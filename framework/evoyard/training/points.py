@@ -19,10 +19,11 @@ from evoyard.config.schema import Budget, Phase
 from evoyard.contracts.objective import Objective
 from evoyard.engine.base import Engine
 from evoyard.errors import InputError, Notice, PluginError
-from evoyard.policy.spec import Parameters
+from evoyard.policy.spec import NOTHING_KEPT, Parameters
 from evoyard.records.progress import Candidate, Progress
 from evoyard.records.result import Test
 from evoyard.records.solutions import Solutions
+from evoyard.training.ask_tell import finite_mean
 from evoyard.training.testing import draw, sum_up
 
 KEPT_BACK = 0.15  # Of a noisy function's budget.
@@ -32,8 +33,8 @@ ROUNDING = 1e-12  # A sum may round differently in a batch of another size.
 DRIFT = 1e-6  # Another CPU or library may change a value by more.
 MIXING = 1e-3  # Not even 32-bit numbers round so differently in a batch of another size.
 MIXING_DRAWS = 12  # Noise gives one value so often, and then never, once in 8 million times.
-SPARING_CHECKS = 1, 16
-NOTHING = np.zeros((1, 0), np.float32)
+SPARING_CHECKS = 1, 16  # The iterations after which noise is looked for, where that is dear.
+NO_DRAWS = np.zeros(0, np.float32)
 
 
 def contenders_of(
@@ -199,7 +200,7 @@ class PointSelection:
         return progress, None
 
     def _validate(
-        self, progress: Progress, candidate: Candidate, room: float, draws: Array = NOTHING[0]
+        self, progress: Progress, candidate: Candidate, room: float, draws: Array = NO_DRAWS
     ) -> tuple[Progress, float | None]:
         """Make a candidate the champion for now. To reach the target, it must stay on it."""
         while len(draws) < MOST_VALIDATION_DRAWS and (
@@ -281,7 +282,7 @@ def _checks_at(iteration: int) -> int:
 
 
 def _candidate(point: Array, iteration: int, score: float) -> Candidate:
-    return Candidate(Parameters.of(point.copy(), NOTHING), iteration, float(score))
+    return Candidate(Parameters.of(point.copy(), NOTHING_KEPT), iteration, float(score))
 
 
 def _centre(task: Objective, points: Array) -> list[Array]:
@@ -291,5 +292,4 @@ def _centre(task: Objective, points: Array) -> list[Array]:
 
 
 def _mean(draws: Array) -> float:
-    finite = draws[np.isfinite(draws)]
-    return float(finite.mean()) if len(finite) else -math.inf
+    return finite_mean(draws, -math.inf)

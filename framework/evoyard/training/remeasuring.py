@@ -11,7 +11,7 @@ from typing import cast
 
 import numpy as np
 
-from evoyard.arrays import Array
+from evoyard.arrays import Array, evenly_spaced
 from evoyard.config.schema import AUTO, Budget
 from evoyard.contracts.sets import SetSearch
 from evoyard.coordinates import Coordinates
@@ -22,13 +22,12 @@ from evoyard.records.result import Test
 from evoyard.records.solutions import Solution, Solutions
 from evoyard.seeds import Purpose, Seeds
 from evoyard.training.experiment import Experiment
-from evoyard.training.points import KEPT_BACK, ROUNDING, PointSelection
+from evoyard.training.points import KEPT_BACK, ROUNDING, SPARING_CHECKS, PointSelection
 from evoyard.training.set_teller import solutions_of
 from evoyard.training.testing import half_interval
 
 VALIDATION_SHARE, TEST_SHARE = 0.05, 0.1  # Of training's episodes, for all members together.
 EPISODES = {False: (32, 1024), True: (4, 100)}  # The fewest and the most, by `is_costly`.
-CHECKS = 1, 16  # The iterations after which a function is tried for noise.
 
 
 def policy_set(experiment: Experiment, progress: Progress) -> tuple[Solutions, list[Solution]]:
@@ -75,9 +74,8 @@ def _measured(found: Solutions, engine: Engine, episodes: Episodes) -> tuple[Sol
     population = Population(found.genomes, found.kept)
     played = engine.evaluate(population, None, episodes, detail=found.spec is None)
     known, unknown = {**played.metrics, "score": played.scores}, np.full(len(found), np.nan)
-    return replace(
-        found, table=np.column_stack([known.get(n, unknown) for n in found.names])
-    ), played
+    table = np.column_stack([known.get(name, unknown) for name in found.names])
+    return replace(found, table=table), played
 
 
 class PointSetSelection(PointSelection):
@@ -123,9 +121,7 @@ class PointSetSelection(PointSelection):
         draws, room = found.table[:, :1], self._limit - progress.evaluations
         if not progress.repeatable and room >= 2:
             half = int(min(room, max(2, progress.evaluations * KEPT_BACK / (1 - KEPT_BACK)))) // 2
-            found = _only(
-                found, np.unique(np.linspace(0, len(found) - 1, half).round().astype(int))
-            )
+            found = _only(found, evenly_spaced(len(found), half))
             count, self._spent = half // len(found), half // len(found) * len(found)
             found = _chosen(found, self._engine, Episodes.unseeded(count=count))
             if not len(found):
@@ -139,10 +135,8 @@ class PointSetSelection(PointSelection):
             best = found.table[:, 0].argmax()
         self.solutions, member = found, found[int(best)]
         margin = 0.0 if progress.repeatable else half_interval(draws[best]) or math.nan
-        interval, count = (
-            (member.score - margin, member.score + margin),
-            draws.shape[1] * (margin != 0),
-        )
+        interval = (member.score - margin, member.score + margin)
+        count = draws.shape[1] * (margin != 0)
         champion = replace(
             progress.champion, parameters=member.policy.values, validation_score=member.score
         )
@@ -150,4 +144,4 @@ class PointSetSelection(PointSelection):
         return self._charged(replace(progress, champion=champion)), test
 
     def _is_checked(self, iteration: int) -> bool:
-        return iteration in CHECKS and not self._task.is_exact
+        return iteration in SPARING_CHECKS and not self._task.is_exact

@@ -18,7 +18,7 @@ from evoyard.records.evaluation import Evaluation
 from evoyard.records.progress import Progress
 from evoyard.seeds import Seeds
 from evoyard.training import ranking
-from evoyard.training.ask_tell import AskTell
+from evoyard.training.ask_tell import AskTell, finite_mean
 from evoyard.training.experiment import Experiment
 from evoyard.training.set_teller import ask_tell
 from evoyard.training.trainer import Trainer
@@ -129,13 +129,6 @@ class SearchTrainer(Trainer):
             **own,
             **columns,
         }
-
-
-def finite_mean(scores: Array) -> float:
-    """Return the mean of the finite scores, or NaN if there are none."""
-    usable = scores[np.isfinite(scores)]
-    with np.errstate(all="ignore"):
-        return float(usable.sum() / np.float64(len(usable)))
 
 
 def _search(phase: Phase) -> Search:

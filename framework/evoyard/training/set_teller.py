@@ -49,10 +49,8 @@ class SetAskTell(AskTell):
             raise InputError("Call ask() before each tell().")
         table, axes = self._table(genomes, scores, metrics or {}), self.search.axes
         if (usable := axes.is_usable(table)).any():
-            if (
-                table[best := np.flatnonzero(usable)[table[usable, 0].argmax()], 0]
-                > self.best_score
-            ):
+            best = np.flatnonzero(usable)[table[usable, 0].argmax()]
+            if table[best, 0] > self.best_score:
                 self.best_genome, self.best_score = genomes[best].copy(), table[best, 0]
             if not hasattr(self._state, "reference"):
                 given = axes.reference or axes.reference_below(axes.merits(table[usable]))

@@ -14,6 +14,7 @@ from evoyard.policy.spec import Parameters
 from evoyard.records.evaluation import Episodes, Evaluation, Population
 from evoyard.records.result import Test
 from evoyard.seeds import Purpose, Seeds
+from evoyard.training.ask_tell import finite_mean
 from evoyard.training.matches import against_untrained
 
 
@@ -71,7 +72,7 @@ def sum_up(sign: int, draws: Array, repeatable: bool) -> Test:
         score, margin, count = float(draws[0]), 0.0, 0
     else:
         finite = draws[np.isfinite(draws)]
-        score, count = float(finite.mean()) if len(finite) else math.nan, len(finite)
+        score, count = finite_mean(draws), len(finite)
         margin = half_interval(finite) if count > 1 else math.nan
     return Test(score, (score - margin, score + margin), count, {"value": sign * score})
 

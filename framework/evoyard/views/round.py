@@ -62,10 +62,8 @@ def _draw_decision(spec: PolicySpec, panel: Screen, turn: Decision, is_over: boo
         "bold yellow",
     )
     panel.write(0, 1, f"reward {figure(turn.reward)}")
-    box, outputs = (
-        spec.observations.inputs().box,
-        turn.outputs + [o.offset for o in spec.outputs],
-    )
+    box = spec.observations.inputs().box
+    outputs = turn.outputs + [o.offset for o in spec.outputs]
     scaled = spec.scaling(turn.observation)
     room = max(1, (panel.height - 7) // 2)
     y = _bars(panel, 2, "Sensors", box.names, turn.observation[:room], scaled, "cyan")

@@ -16,9 +16,11 @@ def draw_solutions(screen: Screen, found: Solutions) -> None:
     """Draw the first two axes. A map shows the best score over any others, brighter for higher."""
     axes, columns = found.axes, found.metrics
     across, up = [*axes.names, "score"][:2]
-    is_map = isinstance(axes, Grid) and len(axes.names) > 1
+    best = found.best_scores
     ranges = [
-        axes.descriptors[name] if isinstance(axes, Grid) and is_map else _range(columns[name])
+        axes.descriptors[name]
+        if isinstance(axes, Grid) and best is not None
+        else _range(columns[name])
         for name in (across, up)
     ]
     (left, right), (bottom, top) = ranges
@@ -27,8 +29,8 @@ def draw_solutions(screen: Screen, found: Solutions) -> None:
     plot = screen.part(0, 1, screen.width, screen.height - 2)
     if not (len(found) and plot.width and plot.height):
         return
-    if isinstance(axes, Grid) and is_map:
-        _draw_map(plot, axes.best_scores(found.table))
+    if best is not None:
+        _draw_map(plot, best)
         return
     x = np.interp(columns[across], (left, right), (0, 2 * plot.width - 1)).round().astype(int)
     y = np.interp(columns[up], (bottom, top), (4 * plot.height - 1, 0)).round().astype(int)
@@ -39,8 +41,7 @@ def _range(values: Array) -> tuple[float, float]:
     return (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
 
 
-def _draw_map(plot: Screen, scores: Array) -> None:
-    best = np.fmax.reduce(scores.reshape(*scores.shape[:2], -1), axis=2)
+def _draw_map(plot: Screen, best: Array) -> None:
     # Each character shows the best of the cells that it covers.
     for axis, size in enumerate((plot.width, plot.height)):
         best = np.fmax.reduceat(best, np.arange(size) * best.shape[axis] // size, axis=axis)

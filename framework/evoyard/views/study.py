@@ -76,15 +76,8 @@ class _Progress:
                 f"{f'{len(variant.runs)}/{self._planned[variant.name]}':>9}  {median:>11}  ",
             )
             if len(curve := self._curves[variant.name][1]):
-                x = (
-                    screen.write(
-                        x,
-                        y,
-                        sparkline(curve.tolist(), known.min(), known.max(), screen.ascii_only),
-                        "cyan",
-                    )
-                    + 1
-                )
+                line = sparkline(curve.tolist(), known.min(), known.max(), screen.ascii_only)
+                x = screen.write(x, y, line, "cyan") + 1
             screen.write(x, y, f"{len(variant.failures)} failed" if variant.failures else "", "red")
         if hidden := len(self._study.variants) - len(variants):
             screen.write(1, len(variants) + 3, f"and {hidden} more", "dim")

@@ -4,7 +4,7 @@ import numpy as np
 
 from evoyard import Array, Output, Random, option
 from evoyard_plugins.heads.direct import one_each, require_discrete
-from evoyard_plugins.heads.sampling import Sampling
+from evoyard_plugins.heads.sampling import Sampling, drawn
 
 
 class EpsilonGreedy(Sampling):
@@ -24,5 +24,4 @@ class EpsilonGreedy(Sampling):
         if self.is_greedy:
             action[0] = np.argmax(outputs)
         else:
-            ends = np.cumsum((outputs == max(outputs)) | (rng.uniform() < self.epsilon))
-            action[0] = np.sum(rng.uniform() * ends[-1] > ends[:-1])
+            action[0] = drawn((outputs == max(outputs)) | (rng.uniform() < self.epsilon), rng)

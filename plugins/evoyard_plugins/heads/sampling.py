@@ -2,7 +2,9 @@
 
 from typing import Literal, Self
 
-from evoyard import Head, option
+import numpy as np
+
+from evoyard import Array, Head, Random, option
 
 
 class Sampling(Head):
@@ -24,3 +26,9 @@ class Sampling(Head):
 
     def for_training(self) -> Self:
         return self.given(greedy=False) if self.is_greedy else self
+
+
+def drawn(odds: Array, rng: Random) -> int:
+    """Draw a place, with chances in proportion to the odds."""
+    ends = np.cumsum(odds)
+    return np.sum(rng.uniform() * ends[-1] > ends[:-1])

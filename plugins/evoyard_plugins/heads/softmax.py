@@ -6,7 +6,7 @@ import numpy as np
 
 from evoyard import Array, Discrete, EpisodicTask, Output, Random, option
 from evoyard_plugins.heads.direct import one_each, require_discrete
-from evoyard_plugins.heads.sampling import Sampling
+from evoyard_plugins.heads.sampling import Sampling, drawn
 
 SEARCH_TEMPERATURE = 0.1
 
@@ -39,8 +39,7 @@ class Softmax(Sampling):
         if self.is_greedy:
             action[0] = np.argmax(outputs)
         else:
-            ends = np.cumsum(self.odds(outputs))
-            action[0] = np.sum(rng.uniform() * ends[-1] > ends[:-1])
+            action[0] = drawn(self.odds(outputs), rng)
 
     def log_gradient(
         self, outputs: Array, rng: Random, action: Array, exact: bool, signal: Array

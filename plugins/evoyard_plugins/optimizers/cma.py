@@ -131,11 +131,9 @@ class Cmaes(Search):
     def begin(self, state: State, mean: Array, population: int) -> None:
         """Start, or start again."""
         n = len(mean)
-        state.population, state.mean, state.sigma = (
-            population,
-            mean,
-            self.sigma * self.space.first_reach,
-        )
+        state.population = population
+        state.mean = mean
+        state.sigma = self.sigma * self.space.first_reach
         state.p_sigma, state.p_c, state.g = np.zeros(n), np.zeros(n), 0
         state.C = np.ones(n) if self.is_diagonal else np.eye(n)
         state.A = state.C.copy()

@@ -45,9 +45,8 @@ class Es(Search):
             return
         ordered = np.sort(scores)  # Equal scores share a rank, so that a plateau pushes nowhere.
         ranks = ordered.searchsorted(scores, "left") + ordered.searchsorted(scores, "right")
-        gradient = ((ranks / len(scores) - 1)[:, np.newaxis] * vars(state).pop("noise")).mean(
-            axis=0
-        )
+        weights = (ranks / len(scores) - 1)[:, np.newaxis]
+        gradient = (weights * vars(state).pop("noise")).mean(axis=0)
         state.age += 1
         state.momentum = MOMENTUM * state.momentum + (1 - MOMENTUM) * gradient
         state.power = MEMORY * state.power + (1 - MEMORY) * gradient**2

@@ -40,9 +40,8 @@ class Novelty(Elites):
         pool = np.concatenate([genomes[usable], state.breeders])
         behaviours = np.concatenate([fresh, state.behaviours])
         novelty = self.sparseness(behaviours, np.concatenate([behaviours, state.archive]))
-        chosen = np.argsort(-novelty, kind="stable")[
-            : max(1, round(self.parents * self.population))
-        ]
+        count = max(1, round(self.parents * self.population))
+        chosen = np.argsort(-novelty, kind="stable")[:count]
         state.breeders, state.behaviours = pool[chosen], behaviours[chosen]
         state.archive = np.concatenate([state.archive, rng.permutation(fresh)[: self.archived]])
         if len(state.archive) > MOST_ARCHIVED:

@@ -61,13 +61,13 @@ class Nsga2(MultiObjective):
 
     def varied(self, parents: Array, rng: np.random.Generator) -> Array:
         """Return the children of the first half's parents with the second half's."""
-        dice, genes = random.Random(int(rng.integers(2**63))), self.space.dimensions
+        draws, genes = random.Random(int(rng.integers(2**63))), self.space.dimensions
         low, high = (np.broadcast_to(ends, parents.shape) for ends in self.reach(parents))
         first, second = np.split(children := parents.copy(), 2)
         # DEAP's operators treat each gene alone, so one call serves all pairs.
         crossed = (rng.random((len(first), 1)) < self.crossover_rate) & (first != second)
         ends = [bound[: len(first)][crossed].tolist() for bound in (low, high)]
-        cross = rebuilt("deap.tools.crossover", random=dice, **OF_TWO).cxSimulatedBinaryBounded
+        cross = rebuilt("deap.tools.crossover", random=draws, **OF_TWO).cxSimulatedBinaryBounded
         first[crossed], second[crossed] = cross(
             first[crossed].tolist(), second[crossed].tolist(), self.crossover_eta, *ends
         )
@@ -75,7 +75,7 @@ class Nsga2(MultiObjective):
         is_copy = ~mutated.any(axis=1) & (children == parents).all(axis=1)
         mutated[is_copy, rng.integers(genes, size=is_copy.sum())] = True
         mutated &= low < high
-        mutate = rebuilt("deap.tools.mutation", random=dice).mutPolynomialBounded
+        mutate = rebuilt("deap.tools.mutation", random=draws).mutPolynomialBounded
         (children[mutated],) = mutate(
             children[mutated].tolist(),
             self.mutation_eta,

@@ -109,9 +109,8 @@ class Pso(Remembering):
             topology = private("pyswarms.backend.topology.ring").Ring(static=True)
             offsets = np.arange(-self.neighbours, self.neighbours + 1)
         # pyswarms' own ring goes by distance, which splits the swarm.
-        topology.neighbor_idx = (
-            np.arange(self.population)[:, np.newaxis] + offsets
-        ) % self.population
+        places = np.arange(self.population)[:, np.newaxis]
+        topology.neighbor_idx = (places + offsets) % self.population
         return topology.compute_gbest(swarm, p=2, k=len(offsets))[0]
 
 

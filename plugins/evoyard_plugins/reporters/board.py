@@ -199,7 +199,5 @@ def _thinned(
         rows = history[max(0, end - min(stride, SAMPLED)) : end]
         values = [value for row in rows if (value := row.get(column)) is not None]
         points.append((float(end), fmean(values) if values else None))
-    first = (
-        [(1.0, history[0].get(column))] if stride > 1 else []
-    )  # Where it started sets the scale.
+    first = [(1.0, history[0].get(column))] if stride > 1 else []  # It sets the scale.
     return first + points[::-1]

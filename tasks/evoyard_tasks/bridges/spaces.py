@@ -13,16 +13,9 @@ def convert(space: Any, is_action: bool) -> Space:
 
     match space:
         case spaces.Box():
-            levels = np.where(
-                space.high - 1.0 * space.low < 100, space.high - 1.0 * space.low + 1, 0
-            )
-            return Box(
-                space.low,
-                space.high,
-                space.shape,
-                levels * (space.dtype.kind != "f"),
-                dtype=space.dtype.name,
-            )
+            span = space.high - 1.0 * space.low
+            levels = np.where(span < 100, span + 1, 0) * (space.dtype.kind != "f")
+            return Box(space.low, space.high, space.shape, levels, dtype=space.dtype.name)
         case spaces.Discrete():
             return Discrete(int(space.n), start=int(space.start))
         case spaces.MultiBinary() if not is_action:

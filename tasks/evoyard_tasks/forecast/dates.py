@@ -28,28 +28,7 @@ QUARTER = re.compile(
 )
 MONTH_FORMATS = ("%b-%y", "%B-%y", "%y-%b", "%m-%y", "%y-%m", "%Ym%m", "%Y-m%m")
 DIGIT_FORMATS = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
-LANGUAGES = (
-    "de",
-    "de_AT",
-    "fr",
-    "es",
-    "it",
-    "pt",
-    "nl",
-    "sv",
-    "da",
-    "nb",
-    "fi",
-    "pl",
-    "cs",
-    "hu",
-    "ro",
-    "tr",
-    "ru",
-    "uk",
-    "el",
-    "id",
-)
+LANGUAGES = "de de_AT fr es it pt nl sv da nb fi pl cs hu ro tr ru uk el id"
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 WORD = re.compile(r"[^\W\d_]{3,}")
 Reader = Callable[[str], float]
@@ -244,7 +223,7 @@ def _plain(word: str) -> str:
 def _vocabularies() -> Iterator[dict[str, str]]:
     from babel import Locale
 
-    for locale in map(Locale.parse, LANGUAGES):
+    for locale in map(Locale.parse, LANGUAGES.split()):
         names = {"mrz": "mar"} if locale.language == "de" else {}  # As Excel shortens März.
         for context in ("format", "stand-alone"):
             for width in ("wide", "abbreviated"):

@@ -217,9 +217,8 @@ class Forecast(Task):
 
     def measure(self, state: Reading) -> tuple[float, ...]:
         steps = max(1, state.time - state.start)
-        return self.unit * math.sqrt(state.errors / steps), self.unit * math.sqrt(
-            state.persistence_errors / steps
-        )
+        own, persisting = state.errors / steps, state.persistence_errors / steps
+        return self.unit * math.sqrt(own), self.unit * math.sqrt(persisting)
 
     def score(self, metrics: Mapping[str, Array]) -> Array:
         return -metrics["rmse"]

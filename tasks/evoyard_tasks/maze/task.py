@@ -123,10 +123,8 @@ class Maze(Task):
             for n, (ray_x, ray_y) in enumerate(rays):
                 if (crossing := ray_x * along_y - ray_y * along_x) != 0:
                     inverse = 1 / crossing
-                    distance, share = (
-                        (x * along_y - y * along_x) * inverse,
-                        (x * ray_y - y * ray_x) * inverse,
-                    )
+                    distance = (x * along_y - y * along_x) * inverse
+                    share = (x * ray_y - y * ray_x) * inverse
                     if 0 < distance < ranges[n] and 0 <= share <= 1:
                         ranges[n] = distance
         dx, dy = self.places[1, 0] - state.x, self.places[1, 1] - state.y
@@ -137,10 +135,8 @@ class Maze(Task):
 
     def step(self, state: Robot, agent: int, action: Array) -> tuple[Robot, float, bool]:
         """Change the speeds, and move unless that would touch a wall. Pay for coming nearer."""
-        turn, top = (
-            clip(state.turn + TWIST * action[0], -TOP_TURN, TOP_TURN),
-            TOP_SPEED * self.radius,
-        )
+        turn = clip(state.turn + TWIST * action[0], -TOP_TURN, TOP_TURN)
+        top = TOP_SPEED * self.radius
         speed = clip(state.speed + PUSH * self.radius * action[1], -top, top)
         x, y = state.x + speed * math.cos(state.heading), state.y + speed * math.sin(state.heading)
         if self.is_blocked(x, y):
@@ -174,10 +170,8 @@ class Maze(Task):
         return -metrics["distance"]
 
     def draw(self, state: Robot) -> Drawing:
-        (left, top), (width, height) = (
-            (self.places[2] - self.radius).tolist(),
-            (self.places[3] + 2 * self.radius).tolist(),
-        )
+        left, top = (self.places[2] - self.radius).tolist()
+        width, height = (self.places[3] + 2 * self.radius).tolist()
         shapes: list[Shape] = [Line([wall[:2], wall[2:]]) for wall in self.layout.walls]
         shapes.append(Circle(self.layout.goal, ARRIVAL * self.radius, "good"))
         heading = math.cos(state.heading), math.sin(state.heading)

@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import model_validator
 
 from evoyard import (
+    MOST_AGENTS,
     Agent,
     Array,
     Block,
@@ -28,7 +29,6 @@ from evoyard_tasks.navigation import maps
 MOVES = ((-1, 0), (1, 0), (0, -1), (0, 1))
 DIRECTIONS = ("up", "down", "left", "right")
 INSETS = {"corner": 0, "inset": 2}
-MOST_AGENTS = 1000
 
 
 class Team(NamedTuple):
@@ -133,10 +133,8 @@ class Navigation(Task):
         if self.observation == "position":
             return column, row
         up, down = self.is_blocked(state, row - 1, column), self.is_blocked(state, row + 1, column)
-        left, right = (
-            self.is_blocked(state, row, column - 1),
-            self.is_blocked(state, row, column + 1),
-        )
+        left = self.is_blocked(state, row, column - 1)
+        right = self.is_blocked(state, row, column + 1)
         if self.observation == "walls":
             return up, down, left, right
         return up, down, left, right, column, row
@@ -163,10 +161,8 @@ class Navigation(Task):
         least = math.inf
         for other in range(self.agent_count):
             if other != agent and not state.arrived[other]:
-                rows, columns = (
-                    state.row[other] - state.row[agent],
-                    state.column[other] - state.column[agent],
-                )
+                rows = state.row[other] - state.row[agent]
+                columns = state.column[other] - state.column[agent]
                 least = min(least, rows**2 + columns**2)
         if least == math.inf:
             return 0.0

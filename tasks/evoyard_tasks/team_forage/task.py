@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evoyard import (
+    MOST_AGENTS,
     Agent,
     Array,
     Block,
@@ -63,7 +64,7 @@ class TeamForage(Task):
     metrics = ("light", "heavy")
     simultaneous = True
 
-    agents: Size = option(6, "Animats.", ge=2, le=1000)
+    agents: Size = option(6, "Animats.", ge=2, le=MOST_AGENTS)
     room: Size = option(64, "About how many cells there are for each.", ge=16, le=400)
     light: Size = option(2, "Pieces of light food for each, worth 1.", ge=0, le=6)
     heavy: Size = option(2, "Pieces of heavy food for each.", ge=1, le=6)

@@ -67,10 +67,8 @@ def united(members: Any, more: Any) -> Any:
 
 
 def _trace_starred(_: Any, state: Any, instruction: Any) -> None:
-    items, targets = (
-        state.pop(),
-        [state.make_temp() for _ in range(sum(divmod(instruction.arg, 256)) + 1)],
-    )
+    items = state.pop()
+    targets = [state.make_temp() for _ in range(sum(divmod(instruction.arg, 256)) + 1)]
     state.append(instruction, items=items, targets=targets)
     for target in reversed(targets):
         state.push(target)
