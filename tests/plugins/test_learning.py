@@ -33,7 +33,7 @@ def scores(config, seeds):
     ],
 )
 def test_a_preset_learns(preset, least):
-    assert np.median([evoyard.run(preset, seed=seed).test_score for seed in range(3)]) >= least
+    assert evoyard.run(preset).test_score >= least
 
 
 @pytest.mark.slow

@@ -65,8 +65,8 @@ def test_every_pairing_runs_or_is_refused_up_front_with_a_reason(task, controlle
 
 
 @pytest.mark.parametrize("name", [name for kind in KINDS for name in names(kind)])
-def test_every_built_in_conforms(name):
-    assert_conforms(name)
+def test_every_built_in_conforms(name, checks):
+    assert_conforms(name, **BRIDGES.get(name, {}) if checks == "brief" else {})
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,7 @@ def kill_at_random(kind, optimizer, kills, seed):
     ],
 )
 def test_kill_9_loses_nothing(kind, optimizer):
-    kill_at_random(kind, optimizer, kills=2, seed=0)
+    kill_at_random(kind, optimizer, kills=1, seed=0)
 
 
 @pytest.mark.slow

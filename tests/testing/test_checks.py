@@ -178,7 +178,7 @@ def test_the_command_exits_with_1_on_a_failure():
 @pytest.mark.parametrize(
     "file", sorted((ROOT / "examples/plugins").glob("*.py")), ids=lambda file: file.name
 )
-def test_each_example_conforms_and_vectorizes(file):
+def test_each_example_conforms_and_vectorizes(file, checks):
     (report,) = check(file)
     assert [finding for finding in report.findings if finding.status != "passed"] == []
 
