@@ -1,7 +1,6 @@
 """Reading what users typed, and writing so that a crash leaves the old file or the new one."""
 
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +23,11 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: {error.strerror}.") from error
 
 
+def draft_of(path: Path) -> Path:
+    """A hidden name beside a file or a folder, under which to write what will become it."""
+    return path.with_name(f".{path.name}.{os.urandom(4).hex()}{PARTIAL}")
+
+
 def write_atomically(path: Path, content: bytes, durable: bool = False) -> None:
     """Replace a file in one step. A durable file also survives a power cut."""
     with replacing(path, durable) as file:
@@ -33,7 +37,7 @@ def write_atomically(path: Path, content: bytes, durable: bool = False) -> None:
 @contextmanager
 def replacing(path: Path, durable: bool = False) -> Iterator[IO[bytes]]:
     """Give a file to write, which takes the path's place if the block ends well."""
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL}")
+    draft = draft_of(path)
     try:
         with draft.open("wb") as file:
             yield file

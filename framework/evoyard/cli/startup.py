@@ -7,8 +7,8 @@ from importlib import import_module
 def import_host() -> None:
     """Import what lasts as long as the process, and keep the garbage collector away from it.
 
-    That saves a sixth of a short run, most of it at the exit. Plugins are imported afterwards, so
-    what they leave open is still closed.
+    Most of the time that this saves is at the exit. Plugins are imported afterwards, so what they
+    leave open is still closed.
     """
     gc.disable()
     try:

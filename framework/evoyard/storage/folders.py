@@ -15,7 +15,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from evoyard.errors import EvoyardError, InputError, Notice
-from evoyard.files import PARTIAL, write_atomically
+from evoyard.files import PARTIAL, draft_of, write_atomically
 
 LOCK = ".lock"
 NO_LOCKS = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, errno.ENOTSUP, errno.EINVAL)
@@ -68,7 +68,7 @@ def create(path: Path, files: Mapping[str, bytes]) -> None:
                 raise taken
             write_files(path, files)
         return
-    draft = path.with_name(f".{path.name}.{secrets.token_hex(4)}{PARTIAL}")
+    draft = draft_of(path)
     try:
         with writing(path):
             write_files(draft, files)
