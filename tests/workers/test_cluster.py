@@ -68,11 +68,14 @@ def test_a_cluster_gives_the_local_results_even_when_a_worker_dies(tmp_path_fact
     function = quick(task={"name": "function", "function": "bowl:f"})
     evoyard.study(config, out="local")
 
+    def finished():  # Not by `rglob`, which trips over a draft folder that is being renamed.
+        return len(list(Path("remote").glob("runs/*/seed-*/result.json")))
+
     def kill_one():
-        wait_until(lambda: list(Path("remote").rglob("result.json")))
+        wait_until(finished)
         Path("maze.txt").unlink()
         workers[0].kill()
-        unfinished.append(12 - len(list(Path("remote").rglob("result.json"))))
+        unfinished.append(12 - finished())
 
     with cluster(tmp_path_factory.mktemp("cluster"), {}, {}) as (client, workers):
         assert (
